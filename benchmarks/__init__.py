@@ -1,0 +1,1 @@
+"""Speed, memory and recall, each against a baseline from the same run."""

@@ -1,0 +1,50 @@
+import os
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import kgraph
+from tests.support import SHARED, Clock, WordEmbedder, need
+
+hypothesis.settings.register_profile("kgraph", derandomize=True, deadline=None, database=None, max_examples=40)
+hypothesis.settings.load_profile("kgraph")
+
+KEPT = ("KGRAPH_MODEL_CACHE", "KGRAPH_TEST_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home():
+    """No test sees the user's settings or stores. Only the model's download is shared."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("KGRAPH_", "XDG_", "CLAUDE_", "GIT_DIR")) and not name.startswith(KEPT):
+                patch.delenv(name)
+        if "KGRAPH_MODEL_CACHE" not in os.environ:
+            patch.setenv("KGRAPH_MODEL_CACHE", str(cache / "kgraph" / "models"))
+        patch.setenv("HOME", home)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "needs the public sample data in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def embedder():
+    return WordEmbedder()
+
+
+@pytest.fixture
+def graph(clock, embedder):
+    with kgraph.open(":memory:", clock=clock, embedder=embedder) as opened:
+        yield opened
