@@ -1,0 +1,1 @@
+"""Paths, causes, effects and rank."""

@@ -1,0 +1,1 @@
+"""The store's own behaviour as a MemoryFlow stream."""

@@ -1,0 +1,62 @@
+"""The call in progress: who is asking, and how work tells them things beside its result."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+log = logging.getLogger("kgraph")
+
+#: Plain data: {"notice": {...}} or {"progress": {...}}.
+Event = dict[str, Any]
+Listener = Callable[[Event], None]
+
+
+def _log_warnings(event: Event) -> None:
+    if event.get("notice", {}).get("warning"):
+        log.warning("%s", event["notice"]["text"])
+
+
+@dataclass
+class Call:
+    """One call of an operation, through whichever door.
+
+    `retryable` says that the caller may send it again, so its reply has to be kept with its changes.
+    """
+
+    listener: Listener = _log_warnings
+    request: str = field(default_factory=lambda: os.urandom(12).hex())
+    session: str | None = None
+    as_of: str | None = None
+    retryable: bool = False
+    writes: int = 0
+
+
+_current: ContextVar[Call | None] = ContextVar("kgraph_call", default=None)
+
+
+def current() -> Call:
+    """The call that this thread serves. Background work gets a fresh one that only logs."""
+    return _current.get() or Call()
+
+
+@contextmanager
+def serving(call: Call) -> Iterator[None]:
+    token = _current.set(call)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def notice(code: str, text: str, *, count: int | None = None, warning: bool = False) -> None:
+    """Tell the caller something: what was created, what a limit left out, why there is no answer."""
+    current().listener({"notice": {"code": code, "text": text, "count": count, "warning": warning}})
+
+
+def progress(label: str, done: int, total: int | None, unit: str = "") -> None:
+    """Move the caller's progress bar of that label. The unit `B` shows as kB and MB."""
+    current().listener({"progress": {"label": label, "done": done, "total": total, "unit": unit}})

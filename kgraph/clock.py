@@ -1,0 +1,104 @@
+"""Times and durations as people write them. Everything that leaves here is UTC."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from kgraph.errors import InvalidInput
+
+Clock = Callable[[], datetime]
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ]\d\d:\d\d.*)?|\d{8}(T\d{4}.*)?")
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*")
+_NAMED_MONTH = re.compile(
+    r"(?=.*\b\d{4}\b)(?=.*\b\d\d?(st|nd|rd|th)?\b).*(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*", re.I
+)
+#: As seconds this would be the year 5138, so a Unix time past it is in milliseconds.
+_MILLISECONDS_FROM = 1e11
+_UNITS = {
+    name: seconds
+    for seconds, names in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3_600: "h hr hrs hour hours",
+        86_400: "d day days",
+        604_800: "w week weeks",
+        31_536_000: "y year years",
+    }.items()
+    for name in names.split()
+}
+_AMOUNT = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*")
+_LONGEST = 1_000 * _UNITS["y"]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def micros(time: datetime) -> int:
+    return (time - EPOCH) // _MICROSECOND
+
+
+def from_micros(count: int) -> datetime:
+    return EPOCH + count * _MICROSECOND
+
+
+def parse_time(value: datetime | str | float, field: str) -> datetime:
+    """Read a time. `01/02/2026` is refused, because it names two different days."""
+    try:
+        time = value if isinstance(value, datetime) else _read_time(value)
+        return from_micros(micros(time if time.tzinfo else time.replace(tzinfo=UTC)))
+    except (ValueError, OverflowError, TypeError) as error:
+        raise InvalidInput(
+            f"{field}: cannot read {str(value)[:60]!r} as a time. "
+            "Write it like 2026-03-01, 2026-03-01T14:30:00+01:00 or 1 March 2026."
+        ) from error
+
+
+def optional_time(value: datetime | str | float | None, field: str) -> datetime | None:
+    return None if value is None else parse_time(value, field)
+
+
+def _read_time(value: str | float) -> datetime:
+    if not isinstance(value, str) or _UNIX_TIME.fullmatch(value := value.strip()):
+        seconds = float(value)
+        return EPOCH + timedelta(seconds=seconds / 1000 if seconds >= _MILLISECONDS_FROM else seconds)
+    import pendulum
+
+    if len(value) > 100 or not any(form.fullmatch(value) for form in (_ISO_DATE, _YEAR_FIRST, _NAMED_MONTH)):
+        raise ValueError(value)
+    # The lenient parser would drop a zone name it does not know, and swap a month over 12 with the day.
+    if set(re.findall(r"\b[A-Z]{2,4}T\b", value)) - {"GMT", "SEPT"} or re.match(
+        r"\d{4}[-/.](1[3-9]|[2-9]\d)", value
+    ):
+        raise ValueError(value)
+    time = pendulum.parse(value, strict=False)
+    if not isinstance(time, datetime):
+        raise ValueError(value)
+    return time
+
+
+def parse_duration(value: timedelta | str | float, field: str) -> timedelta:
+    """Read a positive duration: seconds, or text such as `90m`, `7d` or `1h 30m`."""
+    seconds = value.total_seconds() if isinstance(value, timedelta) else _read_seconds(value)
+    if not 0 < seconds <= _LONGEST:
+        raise InvalidInput(
+            f"{field}: cannot use {str(value)[:60]!r} as a duration. Give seconds, or a number with "
+            "s, m, h, d, w or y, such as 90m or 7d; more than zero and at most 1000y."
+        )
+    return timedelta(seconds=seconds)
+
+
+def _read_seconds(value: str | float) -> float:
+    try:
+        return float(value)
+    except (ValueError, OverflowError):
+        text = str(value).strip().lower()
+    if len(text) > 100 or _AMOUNT.sub("", text):
+        return math.nan
+    return sum(float(amount) * _UNITS.get(unit, math.nan) for amount, unit in _AMOUNT.findall(text))

@@ -1,0 +1,7 @@
+"""The graph's methods for importing."""
+
+from kgraph.operation import Operations
+
+
+class Ingestion(Operations):
+    pass

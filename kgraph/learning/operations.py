@@ -1,0 +1,7 @@
+"""The graph's methods for lessons."""
+
+from kgraph.operation import Operations
+
+
+class Learning(Operations):
+    pass

@@ -1,0 +1,1 @@
+"""Patterns, feedback, routing of tasks and consolidation."""

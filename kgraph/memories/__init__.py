@@ -1,0 +1,1 @@
+"""Storing, linking, listing and backing up memories."""

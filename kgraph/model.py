@@ -1,0 +1,287 @@
+"""The records that every layer speaks in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import msgspec
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+DEFAULT_NAMESPACE = "default"
+DEFAULT_DECAY = 0.001
+SECONDS_PER_DAY = 86_400
+KINDS = ("memory", "pattern", "decision", "entity", "task", "observation", "lesson")
+#: How long each tier keeps a memory, in seconds.
+TIERS = {"working": 3_600, "episodic": 7 * SECONDS_PER_DAY, "semantic": None}
+#: The `source` of an entity that exists only because some text names it.
+MENTION = "mention"
+
+#: Relations whose source is the cause, and relations whose target is.
+CAUSE_IS_SOURCE = frozenset({"caused", "preceded", "supports", "changed"})
+CAUSE_IS_TARGET = frozenset({"depends-on", "derived-from", "fixes", "reverts", "amends", "supersedes"})
+CAUSAL = CAUSE_IS_SOURCE | CAUSE_IS_TARGET
+
+
+class Displayed:
+    """Shows itself in a notebook and converts to the usual data tools (the `notebook` extra)."""
+
+    __slots__ = ()
+
+    def to_pandas(self) -> Any:
+        """This result as a pandas DataFrame."""
+        from kgraph.notebook.convert import to_pandas
+
+        return to_pandas(self)
+
+    def to_networkx(self) -> Any:
+        """The memories and edges of this result as a NetworkX MultiDiGraph."""
+        from kgraph.notebook.convert import to_networkx
+
+        return to_networkx(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from kgraph.notebook.display import mimebundle
+
+        return mimebundle(self)
+
+
+class Record(msgspec.Struct, Displayed, frozen=True):
+    """An immutable result. Its `Attributes` section also describes its fields in GraphQL."""
+
+
+class Memory(Record, kw_only=True, frozen=True):
+    """One node of the graph.
+
+    Attributes:
+        id: Names this memory for good; never reused.
+        namespace: The group that the key is unique in.
+        key: The name that the writer gave it.
+        value: The text.
+        kind: memory, pattern, decision, entity, task, observation or lesson.
+        tags: Labels to filter by.
+        metadata: Any other JSON data.
+        source: Where it came from, such as a file and line.
+        agent: Who wrote it.
+        session: The conversation or run that it belongs to.
+        tier: working (kept an hour), episodic (a week) or semantic (for good).
+        confidence: How sure the writer was, from 0 to 1.
+        occurred_at: When the thing happened; by default, when it was first stored.
+        created_at: When it was first stored.
+        updated_at: When this version was stored.
+        expires_at: When it becomes invisible, if ever.
+        version: Counts from 1 and rises each time the key is stored again.
+        digest: The SHA-256 of the value.
+        witness_id: The witness that signed it, if any.
+        expired: Whether it has expired. A chain still shows its key, without its value.
+        superseded_by: The key of the memory that now stands in its place, if any.
+        route: The back end that holds it, when its key is a routed path.
+    """
+
+    id: str
+    namespace: str = DEFAULT_NAMESPACE
+    key: str
+    value: str = ""
+    kind: str = "memory"
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
+    source: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    tier: str = "semantic"
+    confidence: float = 1.0
+    occurred_at: datetime
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None = None
+    version: int = 1
+    digest: str
+    witness_id: str | None = None
+    # Worked out when read, never stored:
+    expired: bool = False
+    superseded_by: str | None = None
+    route: str | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.version))
+
+
+class Edge(Record, kw_only=True, frozen=True, eq=False):
+    """A directed relation between two memories, whose strength fades with time.
+
+    Attributes:
+        id: Names this edge for good; never reused.
+        source: The memory that it starts at.
+        relation: What the source is to the target, such as `caused`.
+        target: The memory that it ends at.
+        confidence: How sure the writer was, from 0 to 1.
+        decay: The rate at which strength fades, per day.
+        last_reinforced: When it was last confirmed.
+        valid_from: When it began to hold; open if absent.
+        valid_to: When it ceased to hold; open if absent.
+        witness_id: The witness that signed it, if any.
+        evidence: What shows that it is true.
+        metadata: Any other JSON data.
+        strength: confidence * exp(-decay * days since last reinforced), at the time asked about.
+    """
+
+    id: str
+    source: str
+    relation: str
+    target: str
+    confidence: float = 1.0
+    decay: float = DEFAULT_DECAY
+    last_reinforced: datetime
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    witness_id: str | None = None
+    evidence: str | None = None
+    metadata: dict[str, Any] = {}
+    # Worked out when read, never stored, and no part of equality:
+    strength: float = 0.0
+
+    def __eq__(self, other: object) -> bool:
+        fields = msgspec.structs.astuple
+        return isinstance(other, Edge) and fields(self)[:-1] == fields(other)[:-1]
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+
+class Note(msgspec.Struct, kw_only=True, frozen=True):
+    """Journalled state that is neither node nor edge, such as a signature or an importer's place.
+
+    It is unique by topic and name, and is deleted along with any of the `memories` it is about.
+    """
+
+    id: str
+    topic: str
+    name: str
+    data: Any = None
+    memories: list[str] = []
+
+
+class Reason(Record, frozen=True):
+    """One part of a hit's score.
+
+    Attributes:
+        signal: What contributed, such as `keyword`, `vector` or `link`.
+        score: How much it contributed.
+        detail: The particulars, such as the key of the neighbour that lent it.
+    """
+
+    signal: str
+    score: float
+    detail: str | None = None
+
+
+class Hit(Record, frozen=True):
+    """A memory with its place in a ranking.
+
+    Attributes:
+        memory: The memory found.
+        score: What the ranking is sorted by, highest first.
+        similarity: Cosine similarity to the query, where there is one.
+        store: Which store it came from, where several were asked.
+        reasons: The parts of the score.
+    """
+
+    memory: Memory
+    score: float
+    similarity: float | None = None
+    store: str | None = None
+    reasons: list[Reason] = []
+
+
+class Notice(Record, frozen=True):
+    """Something that a call wants its caller to know beside the result.
+
+    Attributes:
+        code: Names the kind of notice for programs.
+        text: The notice in words.
+        count: How many things it is about, such as the results that a limit left out.
+        warning: Whether the call did less than it usually does.
+    """
+
+    code: str
+    text: str
+    count: int | None = None
+    warning: bool = False
+
+
+class Results(list[T], Displayed):
+    """A list of results. `notices` says what was left out, or why there are none."""
+
+    def __init__(self, items: Iterable[T] = (), notices: Sequence[Notice] = ()) -> None:
+        super().__init__(items)
+        self.notices = list(notices)
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. `name` tells its vectors from those of any other model."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row of unit length for each text."""
+
+
+Stored = Memory | Edge | Note
+#: An id, a key, `namespace:key`, or a memory that an earlier call returned.
+Ref = str | Memory
+#: A datetime, text such as `2026-03-01 14:30`, or Unix seconds. Without a zone it is UTC.
+Time = datetime | str | float
+#: Seconds, or text such as `90m` or `7d`.
+Duration = timedelta | str | float
+#: Several texts, or just one.
+Texts = Sequence[str] | str
+Refs = Sequence[Ref] | Ref
+
+
+def strength(edge: Edge, at: datetime) -> float:
+    days = (at - edge.last_reinforced).total_seconds() / SECONDS_PER_DAY
+    return edge.confidence * math.exp(-edge.decay * max(0.0, days))
+
+
+def holds(edge: Edge, at: datetime) -> bool:
+    """Whether `at` lies in [valid_from, valid_to)."""
+    return (edge.valid_from is None or edge.valid_from <= at) and (
+        edge.valid_to is None or at < edge.valid_to
+    )
+
+
+def has_expired(memory: Memory, at: datetime) -> bool:
+    return memory.expires_at is not None and memory.expires_at <= at
+
+
+def is_placeholder(memory: Memory) -> bool:
+    """Whether it is an entity that was linked to or mentioned, and never stored."""
+    return memory.kind == "entity" and not memory.value
+
+
+def is_mention(memory: Memory) -> bool:
+    return memory.kind == "entity" and memory.source == MENTION
+
+
+def number(record_id: str) -> int:
+    """An id as the INT64 that indexes and joins use. Later records have greater numbers."""
+    return int(record_id[1:], 16)
+
+
+def memory_id(n: int) -> str:
+    return f"m{n:016x}"
+
+
+def edge_id(n: int) -> str:
+    return f"e{n:016x}"

@@ -1,0 +1,1 @@
+"""One process owns a store and serves the others."""

@@ -1,0 +1,1 @@
+"""Search, recall and context for prompts."""

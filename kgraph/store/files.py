@@ -1,0 +1,57 @@
+"""Checksums that tell files which were closed cleanly from files which were not."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+
+def checksums(paths: Iterable[Path]) -> dict[str, str]:
+    sums = {}
+    for path in paths:
+        with path.open("rb") as file:
+            sums[path.name] = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    return sums
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace a file in one step, with one that only its user can read."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(name, path)
+    except BaseException:
+        os.unlink(name)
+        raise
+
+
+def read_mark(path: Path) -> dict[str, Any]:
+    """What a clean close recorded; nothing if there was none, or if the mark itself is unreadable."""
+    try:
+        mark = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return mark if isinstance(mark, dict) else {}
+
+
+def write_mark(path: Path, mark: dict[str, Any]) -> None:
+    write_whole(path, json.dumps(mark).encode())
+
+
+def size_of(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                total += os.stat(os.path.join(parent, name)).st_size
+            except FileNotFoundError:
+                continue  # A view replaced it meanwhile.
+    return total

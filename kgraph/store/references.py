@@ -1,0 +1,102 @@
+"""From what a caller typed to the memory that they mean."""
+
+import difflib
+import posixpath
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Protocol
+
+import msgspec
+
+from kgraph.clock import micros
+from kgraph.errors import Ambiguous, NotFound
+from kgraph.model import Memory, Note, Ref, has_expired, is_mention
+from kgraph.store.catalog import Catalog
+
+#: The topic of notes that keep an old key resolving. The name is `alias_name()`; it is about the memory meant.
+ALIAS = "alias"
+_ID = re.compile(r"m[0-7][0-9a-f]{15}")
+_SUGGESTIONS_FROM = 2_000
+
+
+class Lookup(Protocol):
+    """The catalogue, or a transaction's view of it."""
+
+    def memory(self, wanted: str) -> Memory | None: ...
+
+    def named(self, key: str) -> list[Memory]: ...
+
+    def note(self, topic: str, name: str) -> Note | None: ...
+
+
+def alias_name(key: str, namespace: str | None) -> str:
+    """Write one alias with the key's namespace and one with None, for references that name no namespace."""
+    return msgspec.json.encode([key, namespace]).decode()
+
+
+def readings(ref: str, namespace: str | None) -> Iterator[tuple[str | None, str]]:
+    """The (namespace, key) pairs that a reference may stand for, in the order in which they are tried."""
+    yield namespace, ref
+    for colon in re.finditer(":", ref[:300]):
+        if namespace in (None, ref[: colon.start()]):
+            yield ref[: colon.start()], ref[colon.end() :]
+    if (path := posixpath.normpath(ref.replace("\\", "/"))) != ref and not path.startswith("/"):
+        yield namespace, path
+
+
+def lookup(state: Lookup, ref: Ref, namespace: str | None, now: datetime | None) -> Memory | None:
+    """The memory meant, or None. What has expired by `now` does not count."""
+
+    def visible(memory: Memory | None) -> bool:
+        return memory is not None and not (now and has_expired(memory, now))
+
+    text = ref.id if isinstance(ref, Memory) else ref
+    if _ID.fullmatch(text) and visible(memory := state.memory(text)):
+        return memory
+    for space, key in readings(text, namespace):
+        found = [
+            memory for memory in state.named(key) if space in (None, memory.namespace) and visible(memory)
+        ]
+        found = [memory for memory in found if not is_mention(memory)] or found
+        if len(found) > 1:
+            choices = ", ".join(sorted(f"{memory.namespace}:{memory.key}" for memory in found)[:20])
+            raise Ambiguous(f"{text!r} is a key in {len(found)} namespaces. Say which: {choices}")
+        if found:
+            return found[0]
+    for space, key in readings(text, namespace):
+        if (alias := state.note(ALIAS, alias_name(key, space))) and visible(
+            memory := state.memory(alias.memories[0])
+        ):
+            return memory
+    return None
+
+
+def not_found(catalog: Catalog, ref: Ref, namespace: str | None, now: datetime) -> NotFound:
+    text = ref.key if isinstance(ref, Memory) else ref
+    message = f"There is no memory {text[:200]!r}" + (
+        f" in the namespace {namespace!r}." if namespace else "."
+    )
+    for memory in catalog.named(text):
+        if not has_expired(memory, now):
+            return NotFound(f"{message} The namespace {memory.namespace!r} has that key.")
+        if memory.expires_at and namespace in (None, memory.namespace):
+            return NotFound(f"{message} It expired at {memory.expires_at:%Y-%m-%d %H:%M} UTC.")
+    near = _near_keys(catalog, text[:200], now)
+    return NotFound(f"{message} Did you mean {' or '.join(map(repr, near))}?" if near else message)
+
+
+def _near_keys(catalog: Catalog, text: str, now: datetime) -> list[str]:
+    folded, third = text.lower(), max(1, len(text) // 3)
+    # One typing mistake leaves the start or the end intact.
+    query = (
+        "SELECT key FROM memories WHERE (instr(lower(key), ?) OR instr(lower(key), ?)) AND length(key) <= 300 "
+        "AND (expires IS NULL OR expires > ?) ORDER BY instr(lower(key), ?) = 0, abs(length(key) - ?) LIMIT ?"
+    )
+    rows = catalog.rows(
+        query, folded[:third], folded[-third:], micros(now), folded, len(text), _SUGGESTIONS_FROM
+    )
+    keys = {key.lower(): key for (key,) in rows}
+    containing = [key for key in keys if folded in key] if len(folded) > 2 else []
+    near = dict.fromkeys(containing[:3] + difflib.get_close_matches(folded, keys, 3))
+    return [keys[key] for key in near][:3]

@@ -1,0 +1,266 @@
+"""The journal of an embedded store: one SQLite file, and the only one that has to survive."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from kgraph.calls import log
+from kgraph.errors import Damaged, Error, Refused, Unavailable
+from kgraph.store import files
+from kgraph.store.changes import FORMAT_VERSION, Codec, Embedding, Entry, Head, seal, verify
+from kgraph.store.journal import REPLIES_KEPT, Commit, Prepare
+
+FILE_NAME = "journal.db"
+_APPLICATION_ID = int.from_bytes(b"kgph")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY, time INTEGER NOT NULL, request TEXT NOT NULL, action TEXT NOT NULL,
+    subject TEXT NOT NULL, memories TEXT NOT NULL, digest BLOB NOT NULL, previous BLOB NOT NULL, body BLOB
+);
+CREATE INDEX changes_by_subject ON changes (subject);
+CREATE TABLE embeddings (memory TEXT NOT NULL, lookup BLOB NOT NULL, body BLOB NOT NULL, UNIQUE (memory, lookup));
+CREATE TABLE replies (n INTEGER PRIMARY KEY, request TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
+"""
+_PAGE = 2_000
+_STAMP_BYTES = 32
+
+
+def damaged(path: Path | None, fault: object) -> Damaged:
+    return Damaged(
+        f"The journal {path} is damaged ({fault}) and has been left as it is. Restore it from a backup, or run "
+        "`kgraph doctor --salvage saved.json` to export what can still be read and import that into a new store."
+    )
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+def read_meta(path: Path) -> dict[str, str]:
+    """The facts about a journal that is not open yet. Refuses a damaged or newer one."""
+    with _translated(path), closing(read_only(path)) as db:
+        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise damaged(path, "it is empty or not a kgraph journal")
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise Refused(
+                f"The store {path.parent} has format version {version}, and this kgraph reads up to version "
+                f"{FORMAT_VERSION}. Upgrade kgraph; the store has not been touched."
+            )
+        return dict(db.execute("SELECT name, value FROM meta"))
+
+
+def create(path: Path, meta: dict[str, str]) -> None:
+    """Make an empty journal under another name first, so that a journal without its tables is always damage."""
+    fresh = path.with_suffix(".new")
+    for leftover in path.parent.glob(f"{fresh.name}*"):
+        leftover.unlink()
+    fresh.touch(0o600)
+    with _translated(path), closing(sqlite3.connect(fresh)) as db:
+        db.executescript(f"BEGIN; {_SCHEMA}")
+        db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", meta.items())
+        db.commit()
+        db.execute("PRAGMA journal_mode = WAL")
+    os.replace(fresh, path)
+
+
+@contextmanager
+def _translated(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError as error:
+        raise Unavailable(f"The store has been closed ({error}). Open it again.") from error
+    except sqlite3.Error as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(
+            ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
+        ):
+            raise Unavailable(
+                f"Cannot write to the journal {path}: {error}. The disk may be full or read-only. Nothing of this "
+                "call was stored, and earlier writes are safe. Make room and try again."
+            ) from error
+        raise damaged(path, error) from error
+
+
+class SqliteJournal:
+    """See `Journal`. Without a path it lives in memory."""
+
+    shared = False
+
+    def __init__(self, path: Path | None, codec: Codec) -> None:
+        self.path = path
+        self.codec = codec
+        if path:
+            self._check(path)
+        self._write_lock = threading.RLock()
+        with _translated(path):
+            self._writer = self._connect()
+            if path is None:
+                self._writer.executescript(_SCHEMA)
+            # On disk, readers have a connection of their own, so that a long commit does not hold them up.
+            self._reader = self._connect() if path else self._writer
+        self._read_lock = threading.RLock() if path else self._write_lock
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self.path or ":memory:", isolation_level=None, check_same_thread=False)
+        db.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;"
+        )
+        return db
+
+    def _check(self, path: Path) -> None:
+        """Unless the file is just as the last clean close left it, read all of it before trusting any of it."""
+        log_file = Path(f"{path}-wal")
+        mark = files.read_mark(path.with_suffix(".closed"))
+        if not (log_file.exists() and log_file.stat().st_size) and mark.get("files") == files.checksums(
+            [path]
+        ):
+            return
+        with _translated(path), closing(read_only(path)) as db:
+            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                raise damaged(path, verdict.splitlines()[-1])
+            try:
+                verify(map(Entry._make, db.execute("SELECT * FROM changes ORDER BY number")), self.codec)
+            except Damaged as error:
+                raise damaged(path, error) from None
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._read_lock, _translated(self.path):
+            return self._reader.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        with self._write_lock, _translated(self.path):
+            self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._writer.execute("BEGIN IMMEDIATE")
+            with self._writer:
+                yield self._writer
+
+    def head(self) -> Head:
+        rows = self._rows("SELECT * FROM changes ORDER BY number DESC LIMIT 1")
+        return Entry._make(rows[0]).head if rows else Head()
+
+    def commit(self, request: str, prepare: Prepare) -> Commit:
+        # The store lets one thread write at a time, so the head cannot move while the commit is prepared.
+        head = self.head()
+        earlier = self._rows("SELECT body FROM replies WHERE request = ?", request)
+        commit = prepare(head, self.codec.decode(earlier[0][0]) if earlier else None)
+        if commit.changes or commit.embeddings:
+            with self._transaction() as db:
+                self._insert(seal(commit.changes, head, self.codec), commit.embeddings)
+                if commit.reply is not None:
+                    row = (request, self.codec.encode(commit.reply))
+                    last = db.execute("INSERT INTO replies (request, body) VALUES (?, ?)", row).lastrowid
+                    db.execute("DELETE FROM replies WHERE n <= ? - ?", (last, REPLIES_KEPT))
+        return commit
+
+    def append(self, entries: Iterable[Entry], embeddings: Iterable[Embedding] = ()) -> None:
+        """Add entries that are sealed already, as when a store is moved or encrypted."""
+        with self._transaction():
+            self._insert(entries, embeddings)
+
+    def _insert(self, entries: Iterable[Entry], embeddings: Iterable[Embedding]) -> None:
+        self._writer.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)
+        rows = (
+            (memory, self.codec.blind(stamp), self.codec.encode(stamp.encode() + vectors))
+            for memory, stamp, vectors in embeddings
+        )
+        self._writer.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)", rows)
+
+    def entries(self, after: int = 0, until: int | None = None) -> Iterator[Entry]:
+        until = self.head().number if until is None else until
+        query = "SELECT * FROM changes WHERE number > ? AND number <= ? ORDER BY number"
+        for start in range(after, until, _PAGE):
+            yield from map(Entry._make, self._rows(query, start, min(start + _PAGE, until)))
+
+    def about(self, subject: str) -> list[Entry]:
+        return list(
+            map(Entry._make, self._rows("SELECT * FROM changes WHERE subject = ? ORDER BY number", subject))
+        )
+
+    def number_at(self, time: int) -> int:
+        low, high = 0, self.head().number
+        while low < high:  # Times never fall, so they need no index.
+            middle = (low + high + 1) // 2
+            if self._rows("SELECT time FROM changes WHERE number = ?", middle)[0][0] <= time:
+                low = middle
+            else:
+                high = middle - 1
+        return low
+
+    def _embedding(self, memory: str, body: bytes) -> Embedding:
+        data = self.codec.decode(body)
+        return Embedding(memory, data[:_STAMP_BYTES].decode(), data[_STAMP_BYTES:])
+
+    def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
+        query = "SELECT memory, body FROM embeddings WHERE memory = ? AND lookup = ?"
+        return [
+            self._embedding(*row)
+            for memory, stamp in wanted
+            for row in self._rows(query, memory, self.codec.blind(stamp))
+        ]
+
+    def all_embeddings(self) -> Iterator[Embedding]:
+        query, last = "SELECT rowid, memory, body FROM embeddings WHERE rowid > ? ORDER BY rowid LIMIT ?", 0
+        while rows := self._rows(query, last, _PAGE):
+            last = rows[-1][0]
+            yield from (self._embedding(memory, body) for _, memory, body in rows)
+
+    def save_embeddings(self, embeddings: Iterable[Embedding]) -> None:
+        with self._transaction(durable=False):
+            self._insert((), embeddings)
+
+    def forget_embeddings(self, unwanted: Sequence[tuple[str, str]]) -> None:
+        rows = [(memory, self.codec.blind(stamp)) for memory, stamp in unwanted]
+        with self._transaction() as db:
+            db.executemany("DELETE FROM embeddings WHERE memory = ? AND lookup = ?", rows)
+
+    def erase(self, memories: Sequence[str], until: int) -> None:
+        with self._transaction() as db:
+            for memory in memories:
+                db.execute(
+                    "UPDATE changes SET body = NULL WHERE number <= ? AND instr(memories, ?)", (until, memory)
+                )
+                db.execute("DELETE FROM embeddings WHERE memory = ?", (memory,))
+            db.execute("DELETE FROM replies")
+        with self._write_lock, self._read_lock, _translated(self.path):
+            # Page splits leave copies of rows in unused space, and the write-ahead log holds old pages.
+            self._writer.execute("VACUUM")
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def meta(self, name: str) -> str | None:
+        rows = self._rows("SELECT value FROM meta WHERE name = ?", name)
+        return rows[0][0] if rows else None
+
+    def set_meta(self, name: str, value: str) -> None:
+        with self._transaction() as db:
+            db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+    def lease(self, name: str, seconds: float) -> bool:
+        return True
+
+    def size(self) -> int:
+        return (
+            sum(path.stat().st_size for path in self.path.parent.glob(f"{self.path.name}*"))
+            if self.path
+            else 0
+        )
+
+    def close(self) -> None:
+        with self._write_lock, self._read_lock:
+            self._reader.close()
+            self._writer.close()
+        if self.path and self.path.exists():
+            try:
+                files.write_mark(self.path.with_suffix(".closed"), {"files": files.checksums([self.path])})
+            except (OSError, Error) as error:
+                log.info("The journal will be checked in full when it is next opened: %s", error)

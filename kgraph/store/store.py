@@ -1,0 +1,307 @@
+"""The store: one way in through the journal, and the views that follow it."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.clock import Clock, parse_time
+from kgraph.config import Settings
+from kgraph.errors import Error, Refused, Unavailable
+from kgraph.model import Edge, Embedder, Memory, Ref, has_expired, holds, strength
+from kgraph.store import catalog, references, usage
+from kgraph.store.catalog import Catalog, CatalogSnapshot
+from kgraph.store.changes import Change, Head, unseal
+from kgraph.store.journal import Commit, Journal
+from kgraph.store.transaction import Transaction
+from kgraph.store.views import Follower, Moved, Snapshot, V
+
+T = TypeVar("T")
+_RECENT = 200
+
+
+class Part(Protocol):
+    """Something that lives as long as its store, such as an index or a cache. See `Store.part`."""
+
+    def __init__(self, store: "Store") -> None: ...
+
+    def close(self) -> None: ...
+
+
+P = TypeVar("P", bound=Part)
+
+
+class Store:
+    """What operations work on. Safe to use from any thread.
+
+    With `until`, it is a read-only replay of the journal up to that change.
+    """
+
+    def __init__(
+        self,
+        folder: Path | None,
+        settings: Settings,
+        journal: Journal,
+        clock: Clock,
+        embedder: Embedder,
+        *,
+        keep_views: bool = True,
+        until: int | None = None,
+    ) -> None:
+        self.folder, self.settings, self.journal, self.embedder = folder, settings, journal, embedder
+        self.read_only = until is not None
+        #: Where views keep their files; None if they must live in memory.
+        self.views = folder / "views" if folder and keep_views else None
+        self.acknowledged = journal.head().number if until is None else until
+        #: Set while the list of changes is out of reach, so that reads do not answer from a stale copy.
+        self.outage: str | None = None
+        self.followers: dict[str, Follower[Any]] = {}
+        self._clock = clock
+        self._eager: list[Follower[Any]] = []
+        self._listeners: list[Callable[[Commit], None]] = []
+        self._parts: dict[type, Any] = {}
+        self._recent: Sequence[Change] = ()
+        self._writer = threading.RLock()
+        self._attaching = threading.RLock()
+        self._news = threading.Condition()
+        self._catalog = Follower(
+            self, Catalog, self.views and self.views / "catalog", catalog.SIGNATURE, None
+        )
+        self.followers["catalog"] = self._catalog
+        self._catalog.current()
+        limit = 0 if self.read_only else settings.usage_limit
+        self.usage = usage.UsageLog(folder and folder / usage.FILE_NAME, journal.codec, limit)
+
+    def now(self) -> datetime:
+        return parse_time(self._clock(), "clock")
+
+    # Reading
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._catalog.current()
+
+    def resolve(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory:
+        """The memory that a reference means, as stored. Only with `expired` is an expired one found."""
+        now = self.now()
+        memory = references.lookup(self.catalog, ref, namespace, now)
+        if memory := memory or (references.lookup(self.catalog, ref, namespace, None) if expired else None):
+            return memory
+        raise references.not_found(self.catalog, ref, namespace, now)
+
+    def successor(self, memory: str, at: datetime) -> Memory | None:
+        """What stands in a superseded memory's place, at the end of its line of successors."""
+        known, seen = self.catalog, {memory}
+        while edges := [
+            e for e in known.successions.get(memory, ()) if holds(e, at) and e.source not in seen
+        ]:
+            memory = max(edges, key=lambda edge: (edge.last_reinforced, edge.id)).source
+            seen.add(memory)
+        return known.memory(memory) if len(seen) > 1 else None
+
+    def show(self, memory: Memory, at: datetime | None = None) -> Memory:
+        """A memory as callers see it: marked if it has been superseded by `at`, and emptied if it has expired."""
+        if memory.expires_at and has_expired(memory, self.now()):
+            memory = replace(memory, value="", tags=[], metadata={}, expired=True)
+        if memory.id in self.catalog.successions and (
+            successor := self.successor(memory.id, at or self.now())
+        ):
+            memory = replace(memory, superseded_by=successor.key)
+        return memory
+
+    def memories(self, ids: Sequence[str], at: datetime | None = None) -> list[Memory]:
+        """Fill in the ids that a view gave, as callers see them."""
+        return [self.show(memory, at) for memory in _in_order(self.catalog.by_id(Memory, ids), ids)]
+
+    def edges(self, ids: Sequence[str], at: datetime) -> list[Edge]:
+        return [show_edge(edge, at) for edge in _in_order(self.catalog.by_id(Edge, ids), ids)]
+
+    def record_usage(
+        self,
+        kind: str,
+        memories: Iterable[Memory] = (),
+        *,
+        edges: Iterable[Edge] = (),
+        scope: str | None = None,
+        data: Any = None,
+    ) -> None:
+        """Add to the usage log, which costs microseconds."""
+        versions = [(memory.id, memory.version) for memory in memories]
+        request, ids = calls.current().request, [edge.id for edge in edges]
+        self.usage.record(
+            usage.Usage(kind, self.now(), self._catalog.position, request, scope, versions, ids, data)
+        )
+
+    # Writing
+
+    def write(self, work: Callable[[Transaction], T], returns: Any) -> T:
+        """Run `work` against everything committed, and commit what it did.
+
+        `returns` is the type of its result, which is kept with the changes in case the caller has to ask again.
+        """
+        if self.read_only:
+            raise Refused(
+                "This graph shows the past and cannot be changed. Write to the graph that `as_of` came from."
+            )
+        call = calls.current()
+        call.writes += 1
+        request = f"{call.request}.{call.writes}"
+        results: list[T] = []
+        notices: list[calls.Event] = []
+
+        def listen(event: calls.Event) -> None:
+            (notices.append if "notice" in event else call.listener)(event)
+
+        def prepare(head: Head, earlier: bytes | None) -> Commit:
+            self.follow(head.number)
+            notices.clear()
+            if earlier is not None:
+                result, notices[:] = msgspec.json.decode(earlier, type=tuple[returns, list[calls.Event]])
+                results.append(result)
+                return Commit()
+            transaction = Transaction(self, head, request)
+            with calls.serving(calls.Call(listen, call.request, call.session)):
+                results.append(work(transaction))
+            keep = call.retryable or self.journal.shared
+            reply = msgspec.json.encode((results[-1], notices)) if keep else None
+            return Commit(transaction.changes, transaction.embeddings, reply)
+
+        with self._writer:
+            commit = self.journal.commit(request, prepare)
+            if commit.changes:
+                self._recent = [*self._recent, *commit.changes]
+                self._publish(commit.changes[-1].number)
+        for event in notices:  # Only now, so that nothing is announced that was not committed.
+            call.listener(event)
+        self._tell(commit)
+        return results[-1]
+
+    def follow(self, number: int) -> None:
+        """Take in what other processes have appended to a shared journal, up to that change."""
+        if number > self.acknowledged:
+            with self._writer:
+                self._publish(max(number, self.acknowledged))
+            self._tell(Commit())
+
+    def _publish(self, number: int) -> None:
+        try:
+            for follower in (self._catalog, *self._eager):
+                start = follower.position
+                for position in range(start + 10_000, number, 10_000) if follower.loaded else ():
+                    follower.catch_up(position)
+                    calls.progress("Indexing", position - start, number - start)
+                if follower.loaded:
+                    follower.catch_up(number)
+        except Exception as error:  # noqa: BLE001 (the write is committed; the next reader tries the view again)
+            calls.log.warning("A view fell behind the journal with %s", type(error).__name__)
+        finally:
+            self._recent = self._recent[-_RECENT:]
+            with self._news:
+                self.acknowledged = number
+                self._news.notify_all()
+
+    def _tell(self, commit: Commit) -> None:
+        for listener in self._listeners:
+            try:
+                listener(commit)
+            except Exception as error:  # noqa: BLE001 (nothing that follows a commit may fail it)
+                calls.notice("index-behind", f"Stored, but not fully indexed yet: {error}", warning=True)
+
+    # Following
+
+    def changes(self, after: int, until: int) -> Sequence[Change]:
+        """The changes numbered in (after, until] that have not been erased."""
+        recent = self._recent
+        if recent and recent[0].number <= after + 1 and until <= recent[-1].number:
+            found = recent[after + 1 - recent[0].number : until + 1 - recent[0].number]
+            if recent[-1].number - recent[0].number + 1 == len(recent):
+                return found
+        return list(unseal(self.journal.entries(after, until), self.journal.codec))
+
+    def fingerprint(self, number: int) -> str | None:
+        entries = list(self.journal.entries(number - 1, number)) if number else []
+        return entries[0].head.hash.hex() if entries else None
+
+    def wait_for_change(self, after: int, timeout: float) -> None:
+        with self._news:
+            self._news.wait_for(lambda: self.acknowledged > after, timeout)
+
+    def follower(
+        self,
+        name: str,
+        make: Callable[[Path | None], V],
+        signature: str | None = None,
+        *,
+        eager: bool = False,
+    ) -> Follower[V]:
+        """Attach a view. Without a `signature` it lives in memory alone.
+
+        Once open, an `eager` one takes in each write before it is acknowledged, so its readers never wait for an
+        import. Any other catches up when it is read.
+        """
+        folder = self.views / name if self.views and signature else None
+        follower = self.followers[name] = Follower(self, make, folder, signature or "", self._snapshot)
+        if eager:
+            self._eager = [*self._eager, follower]
+        return follower
+
+    def _snapshot(self) -> tuple[int, Snapshot]:
+        known = self.catalog
+        return self._catalog.position, CatalogSnapshot(known)
+
+    def on_commit(self, listener: Callable[[Commit], None]) -> None:
+        """Call this in the writer's thread before it replies; with an empty commit for other processes' writes."""
+        self._listeners = [*self._listeners, listener]
+
+    def part(self, kind: type[P]) -> P:
+        """This store's one instance of a class, made on first use and closed before the store's views are."""
+        if kind not in self._parts:
+            with self._attaching:
+                if kind not in self._parts:
+                    self._parts[kind] = kind(self)
+        return self._parts[kind]  # type: ignore[no-any-return]
+
+    def discard_views(self) -> None:
+        """Drop every view, in memory and on disk. Each is rebuilt from the journal when next needed."""
+        with self._writer:
+            self._recent = ()
+            for follower in list(self.followers.values()):
+                follower.discard()
+
+    def check_reachable(self) -> None:
+        if self.outage:
+            raise Unavailable(self.outage)
+
+    def replay(self, until: int, time: datetime) -> Self:
+        """What this store held after that change, with its clock stopped at `time`."""
+        return type(self)(None, self.settings, self.journal, lambda: time, self.embedder, until=until)
+
+    def close(self) -> None:
+        for part in reversed(list(self._parts.values())):
+            try:
+                part.close()
+            except Error as error:
+                calls.log.warning("While closing: %s", error)
+        with self._writer:
+            for follower in reversed(list(self.followers.values())):
+                follower.close()
+            self.usage.close()
+            if not self.read_only:
+                self.journal.close()
+
+
+def show_edge(edge: Edge, at: datetime) -> Edge:
+    """An edge as callers see it, with its strength at that time."""
+    return replace(edge, strength=strength(edge, at))
+
+
+def _in_order(found: dict[str, T], ids: Sequence[str]) -> list[T]:
+    try:
+        return [found[each] for each in ids]
+    except KeyError:
+        raise Moved from None

@@ -1,0 +1,155 @@
+"""One write in the making: it sees its own changes, and is committed whole or not at all."""
+
+import random
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from kgraph.clock import from_micros, micros
+from kgraph.errors import InvalidInput
+from kgraph.model import Edge, Memory, Note, Ref, Stored, number
+from kgraph.store import references
+from kgraph.store.changes import Change, Embedding, Head, stamp
+
+if TYPE_CHECKING:
+    from kgraph.store.store import Store
+
+_random = random.SystemRandom()
+
+
+class Transaction:
+    """Collects changes. The function given one may be run again, so it should have no other effects.
+
+    It checks nothing but the graph's shape: `kgraph.memories` holds the rules for users' input.
+    """
+
+    def __init__(self, store: "Store", head: Head, request: str) -> None:
+        self.store = store
+        self.now = store.now()
+        self.changes: list[Change] = []
+        self.embeddings: list[Embedding] = []
+        self._catalog = store.catalog
+        self._head, self._request = head, request
+        self._time = from_micros(head.time)
+        # Milliseconds, then 20 bits that start at random: ids rise, and two stores rarely share one.
+        start = (max(0, micros(self.now)) // 1000 << 20) + _random.getrandbits(19)
+        self._last_number = max(self._catalog.last_number, start % (1 << 62))
+        self._records: dict[str, Any] = {}
+        self._keys: dict[str, dict[str, None]] = {}
+        self._triples: dict[tuple[str, str, str], str] = {}
+        self._notes: dict[tuple[str, str], str] = {}
+        self._attached: dict[str, list[str]] = {}
+
+    def new_id(self, kind: type[Stored]) -> str:
+        self._last_number += 1
+        return f"{kind.__name__[0].lower()}{self._last_number:016x}"
+
+    def _is_new(self, record_id: str) -> bool:
+        return number(record_id) > self._catalog.last_number
+
+    def _overlaid(self, stored: Sequence[Any], ids: Sequence[str] | dict[str, None]) -> list[Any]:
+        records = {record.id: record for record in stored}
+        merged = (self._records.get(each, records.get(each)) for each in {**records, **dict.fromkeys(ids)})
+        return [record for record in merged if record is not None]
+
+    def memory(self, wanted: str) -> Memory | None:
+        return self._records[wanted] if wanted in self._records else self._catalog.memory(wanted)  # type: ignore[no-any-return]
+
+    def named(self, key: str) -> list[Memory]:
+        """The memories with this key in any namespace, expired or not."""
+        found = self._overlaid(self._catalog.named(key), self._keys.get(key, ()))
+        return [memory for memory in found if memory.key == key]
+
+    def find(self, namespace: str, key: str) -> Memory | None:
+        return next((memory for memory in self.named(key) if memory.namespace == namespace), None)
+
+    def lookup(self, ref: Ref, namespace: str | None = None) -> Memory | None:
+        """The memory that a reference means, unless it has expired."""
+        return references.lookup(self, ref, namespace, self.now)
+
+    def resolve(self, ref: Ref, namespace: str | None = None) -> Memory:
+        if memory := self.lookup(ref, namespace):
+            return memory
+        raise references.not_found(self._catalog, ref, namespace, self.now)
+
+    def edge(self, source: str, relation: str, target: str) -> Edge | None:
+        if known := self._triples.get((source, relation, target)):
+            return self._records[known]  # type: ignore[no-any-return]
+        if self._is_new(source) or self._is_new(target):
+            return None
+        return self._catalog.edge(source, relation, target)
+
+    def edges_of(self, memory: str) -> list[Edge]:
+        stored = [] if self._is_new(memory) else self._catalog.edges_of(memory)
+        return self._overlaid(stored, [each for each in self._attached.get(memory, ()) if each[0] == "e"])
+
+    def note(self, topic: str, name: str) -> Note | None:
+        known = self._notes.get((topic, name))
+        return self._records[known] if known else self._catalog.note(topic, name)  # type: ignore[no-any-return]
+
+    def notes_about(self, memory: str) -> list[Note]:
+        mine = [each for each in self._attached.get(memory, ()) if each[0] == "n"]
+        return [
+            note
+            for note in self._overlaid(self._catalog.notes_about(memory), mine)
+            if memory in note.memories
+        ]
+
+    def put(self, record: Stored, *, time: datetime | None = None) -> None:
+        """Add a record or replace the one with its id. An edge's ends must exist and never change.
+
+        `time` backdates the change, as far as the journal's times can go without falling.
+        """
+        self._record(record, deleted=False, time=time)
+
+    def put_note(self, topic: str, name: str, data: Any = None, memories: Sequence[str] = ()) -> None:
+        """Set a note, unless it is so already."""
+        old = self.note(topic, name)
+        note = Note(
+            id=old.id if old else self.new_id(Note), topic=topic, name=name, data=data, memories=[*memories]
+        )
+        if note != old:
+            self.put(note)
+
+    def delete(self, record: Stored, *, time: datetime | None = None) -> None:
+        """Delete a record; a memory takes its edges and notes along."""
+        if isinstance(record, Memory):
+            for attached in (*self.edges_of(record.id), *self.notes_about(record.id)):
+                self._record(attached, deleted=True, time=time)
+        self._record(record, deleted=True, time=time)
+
+    def _record(self, record: Stored, *, deleted: bool, time: datetime | None) -> None:
+        ends: Sequence[str] = ()
+        if isinstance(record, Edge):
+            self._triples[record.source, record.relation, record.target] = record.id
+            ends = (record.source, record.target)
+        elif isinstance(record, Memory):
+            self._keys.setdefault(record.key, {})[record.id] = None
+        else:
+            self._notes[record.topic, record.name] = record.id
+            ends = record.memories
+        for end in ends:
+            self._attached.setdefault(end, []).append(record.id)
+        self._records[record.id] = None if deleted else record
+        self._last_number = max(self._last_number, number(record.id))
+        self._time = max(self._time, min(time, self.now) if time else self.now)
+        position = self._head.number + len(self.changes) + 1
+        self.changes.append(Change(position, self._time, self._request, record, deleted))
+
+    def supply_embedding(self, memory: Memory, vector: Sequence[float], field: str = "embedding") -> None:
+        """Use the writer's own vector for this text of the memory."""
+        import numpy as np
+
+        embedder = self.store.embedder
+        row = np.asarray(vector, dtype=np.float64)
+        if row.shape != (embedder.width,):
+            raise InvalidInput(
+                f"{field}: this store's model, {embedder.name}, makes vectors of {embedder.width} numbers, "
+                f"not {len(row)}."
+            )
+        largest = float(np.abs(row).max())
+        if not 0 < largest < np.inf:
+            raise InvalidInput(f"{field}: a vector must hold finite numbers that are not all zero.")
+        row = row / largest
+        unit = (row / np.linalg.norm(row)).astype("<f4")
+        self.embeddings.append(Embedding(memory.id, stamp(embedder.name, memory), unit.tobytes()))

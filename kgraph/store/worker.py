@@ -1,0 +1,54 @@
+"""A background thread that does one job whenever it is woken."""
+
+import threading
+from collections.abc import Callable
+
+from kgraph.calls import log
+
+
+class Worker:
+    """Runs `job` `delay` seconds after a `wake`, so that a burst of wakes is served once.
+
+    With `every`, it also runs that often unasked. A job that fails is logged and runs again next time.
+    """
+
+    def __init__(
+        self, name: str, job: Callable[[], object], *, delay: float = 0, every: float | None = None
+    ) -> None:
+        self._job, self._delay, self._every = job, delay, every
+        self._woken = threading.Event()
+        #: Long jobs should return soon after this is set.
+        self.stopping = threading.Event()
+        #: What went wrong the last time, if anything.
+        self.fault: str | None = None
+        self._thread = threading.Thread(target=self._run, name=f"kgraph-{name}", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def _run(self) -> None:
+        while True:
+            self._woken.wait(self._every)
+            if self.stopping.wait(self._delay):
+                return
+            self._woken.clear()
+            try:
+                if not self.stopping.is_set():
+                    self._job()
+                self.fault = None
+            except Exception as error:  # noqa: BLE001 (nobody is waiting to be told; `doctor` shows it)
+                fault, self.fault = self.fault, f"{type(error).__name__}: {error}"[:300]
+                if fault != self.fault:
+                    # Only the type is logged: a message may quote text that an encrypted store keeps off the disk.
+                    log.warning(
+                        "%s failed with %s; see `kgraph doctor`", self._thread.name, type(error).__name__
+                    )
+            if self.stopping.is_set():
+                return
+
+    def close(self) -> None:
+        self.stopping.set()
+        self._woken.set()
+        if self._thread is not threading.current_thread():
+            self._thread.join()

@@ -1,0 +1,1 @@
+"""Witnesses, verification and erasure."""
