@@ -1,0 +1,119 @@
+"""How fast the MemoryFlow verifier is, and in how much memory.
+
+Each stream has 100,000 events and is audited by a fresh process, through to the certificate's JSON. Memory is
+that process's peak resident size; the rate leaves out its start-up. The baseline parses the same lines with
+`json.loads`, keeps them, and does nothing else. The streams are generated from a fixed seed:
+
+- clean: all eight event types from one emitter, with uses of deleted and superseded entries among them;
+- shuffled: the same lines in random order;
+- writes: every event writes a new undeclared entry, so each adds an entry, an obligation and a warning;
+- malformed: every line has a fault.
+"""
+
+import json
+import os
+import random
+import resource
+import subprocess
+import sys
+import time
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from kgraph.memoryflow import Config, Emitter, Version, audit
+
+EVENTS = 100_000
+CACHE = Path(__file__).parent / ".cache" / "memoryflow"
+CONFIG = Config("P1", 300_000, 300_000, 300_000)
+
+
+def clean_events() -> list[dict[str, Any]]:
+    events: list[dict[str, Any]] = []
+    flow, dice = Emitter(events.append, clock=count(1_772_000_000).__next__), random.Random(1)
+    live: list[Version] = []
+    ended: list[Version] = []
+    while len(events) < EVENTS:
+        roll = dice.random()
+        if roll < 0.35 or len(live) < 10:
+            weight = f"{dice.randint(1, 99)}/{dice.randint(1, 99)}"
+            ttl = dice.choice([None, 60_000, 3_600_000])
+            live.append(
+                flow.write(f"memory-{len(events)}", len(events), weight=weight, ttl_ms=ttl, risk_level=2)
+            )
+        elif roll < 0.7:
+            found = dice.sample(live, 4) + ended[-1:] * (roll < 0.4)
+            flow.use(found[:2], request_id=flow.read(found, cap=5))
+        elif roll < 0.8:
+            flow.verify(live[-1], passed=True, verifier_id="tests")
+        elif roll < 0.9:
+            flow.verify(live[-1], passed=False, verifier_id="tests")
+            live[-1] = flow.correct(live[-1], len(events))
+        else:
+            ended.append(live.pop(dice.randrange(len(live))))
+            if roll < 0.95:
+                flow.delete(ended[-1].entry_id)
+            else:
+                flow.replace(ended[-1].entry_id, live[-1].entry_id)
+    return events[:EVENTS]
+
+
+def streams() -> list[Path]:
+    paths = [CACHE / f"{name}.jsonl" for name in ("clean", "shuffled", "writes", "malformed")]
+    if not all(path.exists() for path in paths):
+        clean = clean_events()
+        shuffled = random.Random(2).sample(clean, EVENTS)
+        writes = [
+            clean[1]
+            | {key: event[key] for key in ("event_id", "collector_seq", "obs_time")}
+            | {"entry_id": f"m{n}"}
+            for n, event in enumerate(clean)
+        ]
+        malformed = [event | {"skew_budget_ms": "0"} for event in clean]
+        CACHE.mkdir(parents=True, exist_ok=True)
+        for path, events in zip(paths, (clean, shuffled, writes, malformed), strict=True):
+            path.write_text("".join(json.dumps(event) + "\n" for event in events))
+    return paths
+
+
+def measure(job: str, path: Path) -> None:
+    start = time.perf_counter()
+    if job == "audit":
+        report = audit(path, CONFIG)
+        with open(os.devnull, "wb") as nowhere:
+            report.write_json(nowhere)
+        outcome = report.status
+    else:
+        with path.open() as lines:
+            outcome = str(len([json.loads(line) for line in lines]))
+    print(json.dumps([time.perf_counter() - start, peak_megabytes(), outcome]))
+
+
+def peak_megabytes() -> float:
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    # On Linux, ru_maxrss starts at the parent's size.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def in_fresh_process(job: str, path: Path) -> tuple[float, float, str]:
+    command = [sys.executable, "-m", "benchmarks.memoryflow", job, str(path)]
+    return min(tuple(json.loads(subprocess.check_output(command))) for _ in range(2))
+
+
+def verifier() -> None:
+    print(
+        "| Stream | Status | Events a second (target 20,000) | Peak MB (target under 300) | Time / parsing |"
+    )
+    print("|---|---|---|---|---|")
+    for path in streams():
+        seconds, megabytes, status = in_fresh_process("audit", path)
+        ratio = seconds / in_fresh_process("parse", path)[0]
+        print(f"| {path.stem} | {status} | {EVENTS / seconds:,.0f} | {megabytes:.0f} | {ratio:.1f} |")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 3:
+        measure(sys.argv[1], Path(sys.argv[2]))
+    else:
+        verifier()
