@@ -1,0 +1,111 @@
+"""The labelled data sets for retrieval, and a model that embeds each text only once."""
+
+import csv
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgraph.config import Settings
+from kgraph.index.embedder import DEFAULT_MODEL, Model
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+CACHE = Path(__file__).resolve().parent / ".cache"
+
+
+class Question(NamedTuple):
+    text: str
+    evidence: set[str]
+    #: The memory that the question was taken from, which does not count as a result.
+    own: str | None = None
+    category: int = 0
+
+
+class Corpus(NamedTuple):
+    """The arguments of `store` for each memory, and the questions to ask of them."""
+
+    memories: list[dict[str, Any]]
+    questions: list[Question]
+
+
+def real_model() -> Model:
+    return Model(DEFAULT_MODEL, Settings(), 384, lambda _: None)
+
+
+class CachedModel:
+    """The default model, with its vectors kept on disk between runs."""
+
+    name, width = DEFAULT_MODEL, 384
+
+    def __init__(self) -> None:
+        CACHE.mkdir(exist_ok=True)
+        self._model = real_model()
+        with closing(self._connect()) as db:
+            self._known: dict[bytes, bytes] = dict(db.execute("SELECT * FROM vectors"))
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(CACHE / "embeddings.db")
+        db.executescript(
+            "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)"
+        )
+        return db
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        keys = [hashlib.sha256(text.encode()).digest() for text in texts]
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}:
+            rows = [(k, v.tobytes()) for k, v in zip(new, self._model.embed([*new.values()]), strict=True)]
+            self._known.update(rows)
+            with closing(self._connect()) as db, db:
+                db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+        return np.array([np.frombuffer(self._known[key], np.float32) for key in keys])
+
+
+def locomo() -> Iterator[Corpus]:
+    """One corpus for each conversation, with a memory for each turn."""
+    for sample in json.loads((DATA / "locomo" / "conversations.json").read_bytes()):
+        talk, memories = sample["conversation"], []
+        for session, turns in talk.items():
+            if isinstance(turns, list):
+                when = datetime.strptime(talk[f"{session}_date_time"], "%I:%M %p on %d %B, %Y").replace(
+                    tzinfo=UTC
+                )
+                for turn in turns:
+                    value = f"{turn['speaker']}: {turn['text']} {turn.get('blip_caption', '')}".strip()
+                    memories.append(
+                        {"key": turn["dia_id"], "value": value, "session": session, "occurred_at": when}
+                    )
+        keys = {memory["key"] for memory in memories}
+        questions = [
+            Question(each["question"], evidence, category=each["category"])
+            for each in sample["qa"]
+            if each["category"] != 5 and (evidence := keys.intersection(each["evidence"]))
+        ]
+        yield Corpus(memories, questions)
+
+
+def gitbugs() -> Iterator[Corpus]:
+    """One corpus of bug reports. A report's summary is the question, and its duplicates are the evidence."""
+    csv.field_size_limit(1 << 24)
+    with (DATA / "gitbugs" / "hadoop_bugs.csv").open(encoding="utf-8", newline="") as file:
+        reports = {row["Issue id"]: row for row in csv.DictReader(file)}
+    with (DATA / "gitbugs" / "hadoop_bugs-combined.csv").open(encoding="utf-8", newline="") as file:
+        pairs = {
+            row["Issue id"]: row["Duplicate id"].replace(",", " ").split() for row in csv.DictReader(file)
+        }
+    memories = [
+        {"key": key, "value": f"{row['Summary']}\n{row['Description'][:1000]}"}
+        for key, row in reports.items()
+    ]
+    questions = [
+        Question(reports[key]["Summary"], evidence, key)
+        for key, others in pairs.items()
+        if key in reports and (evidence := (reports.keys() & others) - {key})
+    ]
+    yield Corpus(memories, questions)

@@ -1,0 +1,86 @@
+"""`kgraph memory search`, `recall` and `context`."""
+
+from typing import Any
+
+from kgraph.cli import text
+from kgraph.cli.command import AS_OF, Invocation, command, commas, option, switch
+
+LIMIT = option("--limit", "-l", type=int, help="the most hits to show (default: 10)")
+NAMESPACES = option("--namespace", "-n", action="append", help="only this namespace; can be repeated")
+TAGS = option("--tags", type=commas, help="only memories with all of these tags")
+KIND = option("--kind", type=commas, help="only these kinds")
+TIER = option("--tier", type=commas, help="only these tiers")
+THRESHOLD = option("--threshold", type=float, help="only hits with at least this score, such as 0.3")
+TASK_ID = option("--task-id", help="the task that this is for, so that its feedback reaches what is returned")
+EXPLAIN = switch("--explain", help="show the parts of each score, and each memory's source")
+
+
+def hits_table(hits: list[dict[str, Any]]) -> str:
+    columns = {
+        "score": [f"{hit['score']:.2f}" for hit in hits],
+        "store": [hit["store"] or "" for hit in hits],
+        "key": [text.name(hit["memory"]) for hit in hits],
+        "date": [hit["memory"]["occurred_at"][:10] for hit in hits],
+        "value": [hit["memory"]["value"] or "(entity)" for hit in hits],
+    }
+    if len(set(columns["store"])) < 2 and "global" not in columns["store"]:
+        del columns["store"]
+    return text.table(list(columns), zip(*columns.values(), strict=True)) if hits else "Nothing found."
+
+
+def _explained(hits: list[dict[str, Any]]) -> str:
+    blocks = []
+    for hit in hits:
+        memory = hit["memory"]
+        origin = [
+            hit["store"],
+            memory["kind"],
+            text.moment(memory["occurred_at"]),
+            memory["agent"],
+            memory["source"],
+        ]
+        lines = [
+            text.line(", ".join(filter(None, origin)), 200),
+            text.line(memory["value"], text.width() - 6),
+        ]
+        for reason in hit["reasons"]:
+            detail = f"cosine {hit['similarity']:.2f}" if reason["signal"] == "vector" else reason["detail"]
+            lines.append(
+                f"{reason['score']:+.2f} {reason['signal']:<10} {text.line(detail or '', 90)}".rstrip()
+            )
+        title = f"{hit['score']:.2f}  {text.line(text.name(memory), 200)}"
+        blocks.append("\n      ".join([title, *filter(None, lines)]))
+    return "\n\n".join(blocks) or "Nothing found."
+
+
+@command(
+    "memory search",
+    option("--query", "-q", required=True, help="plain text; no character is an operator"),
+    LIMIT,
+    NAMESPACES,
+    TAGS,
+    KIND,
+    TIER,
+    option("--session", help="only this session"),
+    option("--since", metavar="TIME", help="only what occurred at or after this time"),
+    option("--until", metavar="TIME", help="only what occurred at or before this time"),
+    option("--min-confidence", type=float, help="only memories with at least this confidence"),
+    option("--type", "-t", help="hybrid (the default), semantic or keyword"),
+    switch(
+        "--smart",
+        "-s",
+        help="rephrase the query, read the time it names, prefer the recent, avoid repetition",
+    ),
+    THRESHOLD,
+    option("--no-expand", dest="expand", action="store_false", help="lend no score along links and sessions"),
+    switch("--superseded", help="also return memories that have a successor"),
+    EXPLAIN,
+    TASK_ID,
+    AS_OF,
+    example='kgraph memory search --query "authentication best practices" --limit 5 --explain',
+)
+def search(cli: Invocation) -> None:
+    """Find memories by their words, their meaning and their neighbours."""
+    given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "session", "since", "until")
+    given |= cli.given("min_confidence", "type", "smart", "threshold", "expand", "superseded", "task_id")
+    cli.show(cli.call("search", **given), _explained if cli.args.explain else hits_table)

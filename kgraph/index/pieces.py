@@ -1,0 +1,47 @@
+"""The texts that stand for a memory before the model."""
+
+import re
+
+from kgraph.model import Memory
+
+#: About 256 tokens of prose, the length that small models were trained on.
+PIECE_CHARACTERS = 1_000
+_HEADING_CHARACTERS = 200
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_RUN = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SERIAL = re.compile(r"\d+|[A-Za-z]\d+|(?=.*\d)[0-9a-fA-F]{4,}")
+
+
+def label(memory: Memory) -> str:
+    """The words of the key and tags. Serial numbers and digests mean nothing to a model."""
+    runs = _RUN.findall(" ".join([memory.key, *memory.tags])[:_HEADING_CHARACTERS])
+    return _HUMP.sub(" ", " ".join(run for run in runs if not _SERIAL.fullmatch(run)))
+
+
+def heading(value: str) -> str:
+    """The first line, if it is short and much more follows: a title, or the subject of a commit."""
+    first, _, rest = value.lstrip().partition("\n")
+    return first.strip() if len(first) <= _HEADING_CHARACTERS and len(rest) > 2 * len(first) + 80 else ""
+
+
+def pieces(memory: Memory) -> list[str]:
+    """Never empty. A heading is also a piece of its own, since the text below it would drown it."""
+    name, value = label(memory), memory.value.strip()
+    if not value:
+        return [name or memory.key]
+    found = _cut(value)
+    if title := heading(value):
+        found.append(title)
+    return [f"{name}: {found[0]}" if name else found[0], *found[1:]]
+
+
+def _cut(text: str) -> list[str]:
+    found, start = [], 0
+    while len(text) - start > PIECE_CHARACTERS * 1.25:
+        low, high = start + PIECE_CHARACTERS // 2, start + PIECE_CHARACTERS
+        places = (place + len(mark) for mark in _BREAKS if (place := text.rfind(mark, low, high)) > 0)
+        end = next(places, high)
+        found.append(text[start:end])
+        start = end
+    return [piece for each in (*found, text[start:]) if (piece := each.strip())]

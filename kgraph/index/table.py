@@ -1,0 +1,144 @@
+"""What searches filter by, with a row for each text that a memory has had."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from kgraph.clock import micros
+from kgraph.index.columns import Columns, Mask, Rows
+from kgraph.model import Memory, is_mention, is_placeholder, memory_id, number
+from kgraph.store.changes import stamp
+
+NEVER = np.iinfo(np.int64).max
+TYPES = {
+    **dict.fromkeys(("number", "text", "namespace", "kind", "tier", "session", "occurred", "expires"), "i8"),
+    **dict.fromkeys(("alive", "mention", "placeholder", "waiting"), "?"),
+    "confidence": "f8",
+    "length": "f4",
+    "before": "i4",
+    "after": "i4",
+}
+
+
+class Scope(NamedTuple):
+    """Which memories a search may return. A memory needs all of the tags; times bound `occurred_at`."""
+
+    namespaces: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    tiers: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    session: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    min_confidence: float = 0
+
+
+def code(text: str | None) -> int:
+    """A text as a number to compare; 0 for none."""
+    return 0 if text is None else xxhash.xxh3_64_intdigest(text.encode()) >> 1 | 1
+
+
+def text_code(memory: Memory) -> int:
+    return code(stamp("", memory))
+
+
+class Table:
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        alive = np.flatnonzero(columns["alive"])
+        #: The current row of each memory, by the number of its id.
+        self.rows: dict[int, int] = dict(zip(columns["number"][alive].tolist(), alive.tolist(), strict=True))
+        self._unordered: set[int] = set()
+
+    def row(self, memory: str) -> int | None:
+        return self.rows.get(number(memory))
+
+    def ids(self, rows: Rows) -> list[str]:
+        return [memory_id(n) for n in self.columns["number"][rows].tolist()]
+
+    def row_with_text(self, memory: Memory) -> int | None:
+        """The memory's row, if that holds this very text."""
+        row = self.row(memory.id)
+        return row if row is not None and self.columns["text"][row] == text_code(memory) else None
+
+    def remove(self, memory: Memory) -> None:
+        if (row := self.rows.pop(number(memory.id), None)) is not None:
+            self.columns["alive"][row] = self.columns["waiting"][row] = False
+            self._unordered.add(int(self.columns["session"][row]))
+
+    def put(self, memories: Sequence[Memory]) -> list[tuple[int, Memory]]:
+        """Returns those that got a new row, because their text is new."""
+        rows, fresh, texts = [], [], [text_code(memory) for memory in memories]
+        for memory, text in zip(memories, texts, strict=True):
+            row = self.row(memory.id)
+            if row is None or (self.columns["text"][row], self.columns["mention"][row]) != (
+                text,
+                is_mention(memory),
+            ):
+                self.remove(memory)
+                row = self.rows[number(memory.id)] = len(self.columns) + len(fresh)
+                fresh.append((row, memory))
+            rows.append(row)
+        self.columns.extend(len(fresh))
+        self._unordered.update(self.columns["session"][rows].tolist())
+        values = {
+            "number": [number(memory.id) for memory in memories],
+            "text": texts,
+            "occurred": [micros(memory.occurred_at) for memory in memories],
+            "expires": [micros(memory.expires_at) if memory.expires_at else NEVER for memory in memories],
+            "confidence": [memory.confidence for memory in memories],
+            "mention": [is_mention(memory) for memory in memories],
+            "placeholder": [is_placeholder(memory) for memory in memories],
+            "alive": True,
+        }
+        for name in ("namespace", "kind", "tier", "session"):
+            values[name] = [code(getattr(memory, name)) for memory in memories]
+        for name, column in values.items():
+            self.columns[name][rows] = column
+        self._unordered.update(self.columns["session"][rows].tolist())
+        return fresh
+
+    def order_sessions(self) -> None:
+        """Bring `before` and `after` up to date: the rows next to each row in its session, or the row itself.
+
+        They mean nothing for a row without a session.
+        """
+        changed, columns = list(self._unordered - {0}), self.columns
+        self._unordered.clear()
+        if changed:
+            rows = np.flatnonzero(
+                np.isin(columns["session"], changed) & columns["alive"] & ~columns["placeholder"]
+            )
+            rows = rows[np.lexsort([columns[name][rows] for name in ("number", "occurred", "session")])]
+            together = columns["session"][rows[1:]] == columns["session"][rows[:-1]]
+            columns["before"][rows] = columns["after"][rows] = rows
+            columns["before"][rows[1:][together]] = rows[:-1][together]
+            columns["after"][rows[:-1][together]] = rows[1:][together]
+
+    def visible(self, now: datetime) -> Mask:
+        return np.asarray(self.columns["alive"] & (self.columns["expires"] > micros(now)))
+
+    def within(self, scope: Scope, visible: Mask) -> Mask:
+        """The visible rows that meet everything in the scope but its tags."""
+        columns = self.columns
+        mask = visible.copy() if "entity" in scope.kinds else visible & ~columns["mention"]
+        sessions = () if scope.session is None else (scope.session,)
+        choices = {
+            "namespace": scope.namespaces,
+            "kind": scope.kinds,
+            "tier": scope.tiers,
+            "session": sessions,
+        }
+        for name, wanted in choices.items():
+            if wanted:
+                mask &= np.isin(columns[name], [code(each) for each in wanted])
+        if scope.since:
+            mask &= columns["occurred"] >= micros(scope.since)
+        if scope.until:
+            mask &= columns["occurred"] <= micros(scope.until)
+        if scope.min_confidence:
+            mask &= columns["confidence"] >= scope.min_confidence
+        return mask

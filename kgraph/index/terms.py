@@ -1,0 +1,90 @@
+"""From text to the terms of the keyword index. No character is an operator."""
+
+import re
+import unicodedata
+from collections import Counter
+from itertools import chain
+
+from py_rust_stemmers import SnowballStemmer
+
+#: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a space does not end each word.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+)
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_TOKEN = re.compile(
+    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    rf"|(?P<name>{_LETTER}+(?:(?:[-./\\]|::){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?)"
+    r"|[\u2600-\u27bf\U0001f000-\U0001faff]"
+)
+_JOINT = re.compile(r"[-./\\:]+")
+_PART = re.compile(r"_+|(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|ll|re|ve)\b", re.I)
+_LONGEST_TERM = 120
+_REMEMBERED = 200_000
+_STOP_WORDS = """
+a about above after again all also am an and any are as at be because been before being below between both but by
+can could did didn do does doesn doing don during each few for from further had has have having he her here hers
+herself him himself his how i if in into is isn it its itself just me might more most must my myself no nor not of on
+once only or other our ours out own please same shall she should so some such than that the their theirs them
+themselves then there these they this those through to too until us very was wasn we were what when where which while
+who whom whose why will with would you your yours
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+class Analyzer(dict[str, tuple[str, ...]]):
+    """Maps a run of text without spaces to its terms, and remembers the answer.
+
+    `src/net/parse_config.py` gives itself, `parse_config.py`, `parse_config` and the stems of its words, so a
+    query for any of them finds it, and the most exact one scores highest.
+    """
+
+    def __init__(self) -> None:
+        self._stem = SnowballStemmer("english").stem_word
+
+    def __missing__(self, run: str) -> tuple[str, ...]:
+        terms = tuple(term for token in self._tokens(run) for term in token)
+        if len(self) > _REMEMBERED:
+            self.clear()
+        if len(run) <= _LONGEST_TERM:
+            self[run] = terms
+        return terms
+
+    def counts(self, text: str) -> Counter[str]:
+        return Counter(chain.from_iterable(map(self.__getitem__, text.split())))
+
+    def query(self, text: str) -> dict[str, float]:
+        """Each term with its weight. The many terms of one name together count for little more than a word."""
+        tokens = [token for run in dict.fromkeys(text.split()) for token in self._tokens(run)]
+        telling = [kept for token in tokens if (kept := [term for term in token if term not in STOP_WORDS])]
+        weights: dict[str, float] = {}
+        for token in telling or tokens:
+            for term in token:
+                weights[term] = max(weights.get(term, 0), len(token) ** -0.5)
+        return weights
+
+    def _tokens(self, run: str) -> list[list[str]]:
+        if not run.isascii():
+            run = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", run)))
+        tokens = []
+        for match in _TOKEN.finditer(_CLITIC.sub("", run)):
+            text = match[0]
+            if match["unspaced"]:
+                tokens += [[text[i], text[i : i + 2]][: len(text) - i] for i in range(len(text))]
+            else:
+                tokens.append(self._name(text) if match["name"] else [text])
+        return tokens
+
+    def _name(self, name: str) -> list[str]:
+        path = name.replace("\\", "/")
+        words = _JOINT.split(path)
+        parts = [part.casefold() for word in words for part in _PART.split(word) if part]
+        terms = [part if part in STOP_WORDS else self._stem(part[:_LONGEST_TERM]) for part in parts]
+        if len(parts) > 1:
+            # Without its underscores, `parse_config` also meets `parseConfig`.
+            joined = [self._stem(word[:_LONGEST_TERM].replace("_", "").casefold()) for word in words]
+            whole = [path, path.rpartition("/")[2]] if len(words) > 1 else []
+            terms += joined + [each[-_LONGEST_TERM:].casefold() for each in whole if _JOINT.search(each)]
+        return [term for term in dict.fromkeys(terms) if term]

@@ -1,0 +1,195 @@
+"""The vector index: compressed vectors that are scanned exactly, and a USearch graph once there are many."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kgraph.index.columns import Columns, Floats, Mask, Rows, best
+from kgraph.index.compression import Half
+
+if TYPE_CHECKING:
+    from usearch.index import Index
+
+#: Up to this many vectors, a scan takes about as long as a walk through the graph, and is exact.
+GRAPH_FROM = 8_000
+#: Vectors join the graph this many at a time. Until then they are scanned.
+_STEP = 256
+_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 96
+_BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}
+
+#: The vectors of some rows as the model made them, or None for those that are not kept.
+Originals = Callable[[Rows], Sequence[Floats | None]]
+
+
+class Vectors:
+    """A row of the table owns a run of slots, one for each piece of its text.
+
+    A slot is the key in the graph, and is never removed or used again: USearch does not survive that.
+    All but `grow` need the caller's lock.
+    """
+
+    def __init__(self, method: Half, originals: Originals) -> None:
+        self.method, self._originals = method, originals
+        self.rows = Columns.of(_BY_ROW)
+        codes = method.encode(np.ones((1, method.width), np.float32))[:0]
+        self.slots = Columns({"row": np.zeros(0, np.intp), "code": codes})
+        #: How many vectors there were when the method last learned from them.
+        self.learned_from = 0
+        self._graph: Index | None = None
+        self._linked = 0
+        self._graph_lock = threading.Lock()
+        self._graph_saved = False
+
+    def make_room(self, rows: int) -> None:
+        self.rows.extend(max(0, rows - len(self.rows)))
+
+    def add(self, rows: Sequence[int], stamps: Sequence[str], matrices: Sequence[Floats]) -> None:
+        """Give vectors to rows, in the place of any that they had."""
+        counts = np.array([len(matrix) for matrix in matrices])
+        codes = self.method.encode(np.concatenate(matrices))
+        start = self.slots.extend(len(codes))
+        self.slots["code"][start:], self.slots["row"][start:] = codes, np.repeat(rows, counts)
+        self.rows["first"][rows] = start + np.cumsum(counts) - counts
+        self.rows["count"][rows], self.rows["stamp"][rows] = counts, stamps
+
+    def holds(self, row: int, matrix: Floats) -> bool:
+        first = self.rows["first"][row]
+        return np.array_equal(
+            self.slots["code"][first : first + self.rows["count"][row]], self.method.encode(matrix)
+        )
+
+    def similarity(self, query: Floats, rows: Rows) -> Floats:
+        """The cosine between the query and each row's best piece; NaN for a row without vectors."""
+        found = self._estimate(query, rows)
+        if self.method.rescored:
+            for place, matrix in enumerate(self._originals(rows)):
+                if matrix is not None:
+                    found[place] = (matrix @ query).max()
+        return np.clip(found, -1, 1)
+
+    def _estimate(self, query: Floats, rows: Rows) -> Floats:
+        found = np.full(len(rows), np.nan, np.float32)
+        having = np.flatnonzero(self.rows["count"][rows])
+        if len(having):
+            counts = self.rows["count"][rows[having]]
+            starts = np.cumsum(counts) - counts
+            slots = np.repeat(self.rows["first"][rows[having]] - starts, counts) + np.arange(counts.sum())
+            found[having] = np.maximum.reduceat(
+                self.method.estimate(query, self.slots["code"][slots]), starts
+            )
+        return found
+
+    def leading(self, rows: Rows) -> Floats:
+        """The vector of each row's first piece, or zeros."""
+        found = np.zeros((len(rows), self.method.width), np.float32)
+        if self.method.rescored:
+            for place, matrix in enumerate(self._originals(rows)):
+                found[place] = 0 if matrix is None else matrix[0]
+        else:
+            having = self.rows["count"][rows] > 0
+            found[having] = self.slots["code"][self.rows["first"][rows[having]]]
+        return found
+
+    def nearest(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
+        """The most similar of the allowed rows, best first: `count` of them, if so many have vectors."""
+        wanted = count * (self.method.rescored or 1)
+        rows = self._walk(query, wanted, allowed)
+        if rows is None:
+            rows = self._scan(query, wanted, allowed)
+        similarities = self.similarity(query, rows)
+        order = best(similarities, count)
+        return rows[order], similarities[order]
+
+    def _scan(self, query: Floats, count: int, allowed: Mask) -> Rows:
+        rows = np.flatnonzero(allowed & (self.rows["count"] > 0))
+        if len(rows) * 3 < len(self.slots) or not len(rows):
+            return rows[best(self._estimate(query, rows), count)]
+        owners = self.slots["row"]
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        by_row = np.zeros(len(allowed), np.float32)
+        by_row[owners[starts]] = np.maximum.reduceat(self.method.estimate(query, self.slots["code"]), starts)
+        return rows[best(by_row[rows], count)]
+
+    def _walk(self, query: Floats, count: int, allowed: Mask) -> Rows | None:
+        """None when a scan is the better way: the graph is unfinished or busy, or the filter is narrow."""
+        admitted = int(np.count_nonzero(allowed))
+        reach = count * self.method.widened * max(len(allowed), len(self.slots)) // max(admitted, 1) * 5 // 4
+        if self._graph is None or self._linked * 2 < len(self.slots) or reach * 20 > self._linked:
+            return None
+        if not self._graph_lock.acquire(blocking=False):
+            return None
+        try:
+            code = self.method.in_graph(self.method.encode(query[None]))[0]
+            slots, linked = self._graph.search(code, reach, threads=1).keys.astype(np.intp), self._linked
+        finally:
+            self._graph_lock.release()
+        rows = np.unique(self.slots["row"][slots])
+        rows = rows[allowed[rows]]
+        if len(rows) < count:
+            return None
+        if linked < len(self.slots):
+            scores = self.method.estimate(query, self.slots["code"][linked:])
+            scores[~allowed[self.slots["row"][linked:]]] = -np.inf
+            recent = np.unique(self.slots["row"][linked:][best(scores, reach)])
+            rows = np.union1d(rows, recent[allowed[recent]])
+        return rows[best(self._estimate(query, rows), count)] if self.method.rescored else rows
+
+    @property
+    def unlinked(self) -> int:
+        """How many vectors `grow` has yet to put into the graph."""
+        waiting = len(self.slots) - self._linked
+        return waiting if self.method.graph and len(self.slots) >= GRAPH_FROM and waiting >= _STEP else 0
+
+    def _empty_graph(self) -> "Index":
+        from usearch.index import Index
+
+        assert self.method.graph
+        metric, scalar = self.method.graph
+        width = self.method.width + (-self.method.width % 8 if scalar == "b1" else 0)
+        effort: dict[str, Any] = {"expansion_add": _EXPANSION_ADD, "expansion_search": _EXPANSION_SEARCH}
+        return Index(ndim=width, metric=metric, dtype=scalar, connectivity=_CONNECTIVITY, **effort)
+
+    def grow(self, lock: threading.RLock) -> None:
+        """Put some more vectors into the graph, holding the caller's lock only to copy them."""
+        with lock:
+            start = self._linked
+            codes = self.method.in_graph(self.slots["code"][start : start + _STEP].copy())
+        with self._graph_lock:
+            graph = self._empty_graph() if self._graph is None else self._graph
+            graph.add(np.arange(start, start + len(codes)), codes, threads=1)
+            self._graph, self._linked, self._graph_saved = graph, start + len(codes), False
+
+    def size(self) -> int:
+        with self._graph_lock:
+            return self.slots["code"].nbytes + (0 if self._graph is None else self._graph.serialized_length)
+
+    def save(self, folder: Path) -> None:
+        arrays = {f"rows.{name}": array for name, array in self.rows.arrays().items()}
+        arrays |= {f"slots.{name}": array for name, array in self.slots.arrays().items()}
+        arrays |= {f"state.{name}": array for name, array in self.method.state.items()}
+        np.savez(folder / "vectors.npz", learned_from=self.learned_from, allow_pickle=False, **arrays)
+        with self._graph_lock:
+            if self._graph is None:
+                (folder / "graph.usearch").unlink(missing_ok=True)
+            elif not self._graph_saved:
+                self._graph.save(folder / "graph.usearch")
+
+    @classmethod
+    def restore(cls, folder: Path, kind: type[Half], width: int, originals: Originals) -> "Vectors":
+        with np.load(folder / "vectors.npz") as saved:
+            groups = {
+                group: {name.partition(".")[2]: saved[name] for name in saved if name.startswith(f"{group}.")}
+                for group in ("rows", "slots", "state")
+            }
+            vectors = cls(kind(width, groups["state"]), originals)
+            vectors.learned_from = int(saved["learned_from"])
+        vectors.rows, vectors.slots = Columns(groups["rows"]), Columns(groups["slots"])
+        if (folder / "graph.usearch").exists():
+            graph = vectors._empty_graph()
+            graph.load(folder / "graph.usearch")
+            graph.expansion_add, graph.expansion_search = _EXPANSION_ADD, _EXPANSION_SEARCH
+            vectors._graph, vectors._linked, vectors._graph_saved = graph, len(graph), True
+        return vectors

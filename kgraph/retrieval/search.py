@@ -1,0 +1,176 @@
+"""Search and recall: checking what is asked, and filling in what was ranked."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from kgraph.clock import parse_duration
+from kgraph.errors import InvalidInput
+from kgraph.index.indexes import Indexes
+from kgraph.memories import fields
+from kgraph.memories.reading import make_filter
+from kgraph.model import Duration, Hit, Memory, Texts, Time
+from kgraph.store.store import Store
+
+if TYPE_CHECKING:
+    from kgraph.index.table import Scope
+    from kgraph.retrieval.ranking import Query, Ranked
+
+TYPES = ("hybrid", "semantic", "keyword")
+MAX_LIMIT = 10_000
+MAX_QUERY_CHARACTERS = 1 << 20
+#: Seconds that a search waits for a small backlog to be embedded.
+PATIENCE = 5.0
+
+
+def search(
+    store: Store,
+    query: str,
+    *,
+    limit: int = 10,
+    namespace: Texts | None = None,
+    tags: Texts | None = None,
+    kind: Texts | None = None,
+    tier: Texts | None = None,
+    session: str | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    min_confidence: float | None = None,
+    type: str = "hybrid",
+    smart: bool = False,
+    threshold: float | None = None,
+    expand: bool = True,
+    superseded: bool = False,
+    task_id: str | None = None,
+) -> list[Hit]:
+    """Find memories by their words, their meaning and their neighbours, best first.
+
+    Args:
+        query: Plain text; no character is an operator.
+        limit: The most hits to return.
+        namespace: Only these namespaces; by default, all.
+        tags: Only memories that have all of these.
+        kind: Only these kinds. Entities that are merely mentioned appear only for `entity`.
+        tier: Only these tiers.
+        session: Only this session.
+        since: Only what occurred at or after this time.
+        until: Only what occurred at or before this time.
+        min_confidence: Only memories with at least this confidence.
+        type: `hybrid`, `semantic` (by cosine similarity alone) or `keyword` (by BM25 alone).
+        smart: Also rephrase the query, read the time that it names, prefer the recent and avoid repetition.
+        threshold: Only hits with at least this score.
+        expand: Whether memories lend score to those linked to them and those beside them in a session.
+        superseded: Whether memories that have a successor are returned too.
+        task_id: The task that this is for, so that its `feedback` reaches the hits.
+    """
+    scope = scope_of(
+        store,
+        min_confidence,
+        namespace=namespace,
+        tags=tags,
+        kind=kind,
+        tier=tier,
+        session=session,
+        since=since,
+        until=until,
+    )
+    hits = find(
+        store,
+        query,
+        scope,
+        limit,
+        type=type,
+        smart=smart,
+        threshold=threshold,
+        expand=expand,
+        superseded=superseded,
+    )
+    store.record_usage("read", [hit.memory for hit in hits], scope=task_id)
+    return hits
+
+
+def wait_until_indexed(store: Store, timeout: Duration | None = None) -> int:
+    """Wait until every memory can be found by meaning. Returns how many cannot yet: 0, unless time ran out.
+
+    Args:
+        timeout: How long to wait at most; by default, as long as it takes.
+    """
+    seconds = (
+        None if timeout is None else parse_duration(timeout, "timeout").total_seconds() if timeout else 0
+    )
+    return store.part(Indexes).wait(seconds)
+
+
+def find(
+    store: Store,
+    query: str,
+    scope: Scope,
+    limit: int,
+    *,
+    type: str = "hybrid",
+    smart: bool = False,
+    threshold: float | None = None,
+    expand: bool = True,
+    superseded: bool = False,
+) -> list[Hit]:
+    """`search`, without recording a read."""
+    from kgraph.retrieval.ranking import Query
+
+    check(query, limit, threshold)
+    asked = Query(query, scope, fields.choice(type, "type", TYPES), expand, superseded)
+    found = ranked(store, asked, limit)
+    return filled(store, [each for each in found if threshold is None or each.score >= threshold])
+
+
+def ranked(store: Store, query: Query, limit: int, patience: float = PATIENCE) -> list[Ranked]:
+    from kgraph.retrieval.ranking import rank
+
+    indexes = store.part(Indexes)
+    vector = None if query.type == "keyword" else indexes.query_vector(query.text)
+    if vector is not None:
+        indexes.settle(patience)
+    view = indexes.view()
+    with view.lock:
+        now = store.now()
+        return view.remember(
+            (query, limit, vector is None), now, lambda: rank(store, view, query, vector, limit, now)
+        )
+
+
+def filled(store: Store, found: Sequence[Ranked]) -> list[Hit]:
+    """Hits for those that still exist."""
+    memories = store.catalog.by_id(Memory, [each.id for each in found])
+    return [
+        Hit(store.show(memories[each.id]), each.score, each.similarity, None, list(each.reasons))
+        for each in found
+        if each.id in memories
+    ]
+
+
+def check(query: str, limit: int, threshold: float | None) -> None:
+    if not query.strip():
+        raise InvalidInput("query: it is empty. Say what to look for, or list memories instead.")
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise InvalidInput(
+            f"query: it has {len(query):,} characters, and the most is {MAX_QUERY_CHARACTERS:,}."
+        )
+    if not 0 <= limit <= MAX_LIMIT:
+        raise InvalidInput(f"limit: it must be from 0 to {MAX_LIMIT:,}, not {limit}.")
+    if threshold is not None and not math.isfinite(threshold):
+        raise InvalidInput(f"threshold: it must be a score such as 0.3, not {threshold}.")
+
+
+def scope_of(store: Store, min_confidence: float | None = None, **filters: Any) -> Scope:
+    """Callers' filter arguments, checked as they are for listing memories."""
+    from kgraph.index.table import Scope
+
+    chosen = make_filter(store, **filters)
+    return Scope(
+        *(tuple(each) for each in (chosen.namespaces, chosen.kinds, chosen.tiers, chosen.tags)),
+        session=chosen.session,
+        since=chosen.since,
+        until=chosen.until,
+        min_confidence=fields.fraction(min_confidence or 0, "min_confidence"),
+    )
