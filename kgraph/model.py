@@ -77,7 +77,7 @@ class Memory(Record, kw_only=True, frozen=True):
         created_at: When it was first stored.
         updated_at: When this version was stored.
         expires_at: When it becomes invisible, if ever.
-        version: Counts from 1 and rises each time the key is stored again.
+        version: How often the key has been stored; 0 for an entity that has only been linked to or mentioned.
         digest: The SHA-256 of the value.
         witness_id: The witness that signed it, if any.
         expired: Whether it has expired. A chain still shows its key, without its value.
@@ -267,7 +267,7 @@ def has_expired(memory: Memory, at: datetime) -> bool:
 
 def is_placeholder(memory: Memory) -> bool:
     """Whether it is an entity that was linked to or mentioned, and never stored."""
-    return memory.kind == "entity" and not memory.value
+    return memory.version == 0
 
 
 def is_mention(memory: Memory) -> bool:

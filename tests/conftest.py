@@ -6,9 +6,11 @@ import hypothesis
 import pytest
 
 import kgraph
-from tests.support import SHARED, Clock, WordEmbedder, need
+from tests.support import SHARED, Clock, Command, InProcessCommand, WordEmbedder, need
 
-hypothesis.settings.register_profile("kgraph", derandomize=True, deadline=None, database=None, max_examples=40)
+hypothesis.settings.register_profile(
+    "kgraph", derandomize=True, deadline=None, database=None, max_examples=40
+)
 hypothesis.settings.load_profile("kgraph")
 
 KEPT = ("KGRAPH_MODEL_CACHE", "KGRAPH_TEST_")
@@ -48,3 +50,18 @@ def embedder():
 def graph(clock, embedder):
     with kgraph.open(":memory:", clock=clock, embedder=embedder) as opened:
         yield opened
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """The real command, with a background owner and the real model."""
+    command = Command(tmp_path / "store")
+    yield command
+    command.stop()
+
+
+@pytest.fixture
+def quick_cli(tmp_path, clock, embedder):
+    """The command run in this process, which owns the store as `quick_cli.graph`."""
+    with kgraph.open(tmp_path / "store", clock=clock, embedder=embedder) as opened:
+        yield InProcessCommand(tmp_path / "store", opened)

@@ -1,13 +1,22 @@
 """Helpers that tests import."""
 
+import contextlib
+import io
+import json
 import os
 import re
+import subprocess
+import sys
+import time
 import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from kgraph import wire
+from kgraph.cli.main import run
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -48,3 +57,54 @@ class WordEmbedder:
             for word in re.findall(r"\w+", text.lower()) or [""]:
                 vector[zlib.crc32(word.encode()) % self.width] += 1
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def eventually(condition, seconds=30):
+    """Wait for something that another thread or process brings about, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Command:
+    """Runs `kgraph --store STORE ...` and checks the exit code."""
+
+    def __init__(self, store):
+        self.store = store
+
+    def __call__(self, *words, code=0, **options):
+        done = self._run(["--store", str(self.store), *map(str, words)], **options)
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--format", "json", **options).stdout)
+
+    def _run(self, words, env=None, input="", **options):
+        command = [sys.executable, "-m", "kgraph", *words]
+        environment = os.environ | (env or {})
+        return subprocess.run(
+            command, capture_output=True, text=True, env=environment, input=input, **options
+        )
+
+    def stop(self):
+        if (owner := wire.find(str(self.store))) and owner["background"]:
+            wire.stop(owner)
+
+
+class InProcessCommand(Command):
+    def __init__(self, store, graph):
+        super().__init__(store)
+        self.graph = graph
+
+    def _run(self, words):
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            try:
+                code = run(words)
+            except SystemExit as stop:
+                code = stop.code
+        return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())

@@ -30,6 +30,10 @@ class Lookup(Protocol):
     def note(self, topic: str, name: str) -> Note | None: ...
 
 
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
 def alias_name(key: str, namespace: str | None) -> str:
     """Write one alias with the key's namespace and one with None, for references that name no namespace."""
     return msgspec.json.encode([key, namespace]).decode()
@@ -52,7 +56,7 @@ def lookup(state: Lookup, ref: Ref, namespace: str | None, now: datetime | None)
         return memory is not None and not (now and has_expired(memory, now))
 
     text = ref.id if isinstance(ref, Memory) else ref
-    if _ID.fullmatch(text) and visible(memory := state.memory(text)):
+    if is_id(text) and visible(memory := state.memory(text)):
         return memory
     for space, key in readings(text, namespace):
         found = [

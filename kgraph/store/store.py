@@ -60,6 +60,9 @@ class Store:
         self.acknowledged = journal.head().number if until is None else until
         #: Set while the list of changes is out of reach, so that reads do not answer from a stale copy.
         self.outage: str | None = None
+        self.closing = False
+        #: Rises when the views are discarded. Whatever was cached under an earlier one may hold erased text.
+        self.generation = 0
         self.followers: dict[str, Follower[Any]] = {}
         self._clock = clock
         self._eager: list[Follower[Any]] = []
@@ -229,7 +232,13 @@ class Store:
 
     def wait_for_change(self, after: int, timeout: float) -> None:
         with self._news:
-            self._news.wait_for(lambda: self.acknowledged > after, timeout)
+            self._news.wait_for(lambda: self.acknowledged > after or self.closing, timeout)
+
+    def begin_closing(self) -> None:
+        """End the waits of calls in progress."""
+        with self._news:
+            self.closing = True
+            self._news.notify_all()
 
     def follower(
         self,
@@ -272,6 +281,7 @@ class Store:
             self._recent = ()
             for follower in list(self.followers.values()):
                 follower.discard()
+            self.generation += 1
 
     def check_reachable(self) -> None:
         if self.outage:

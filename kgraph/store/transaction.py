@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgraph.clock import from_micros, micros
 from kgraph.errors import InvalidInput
-from kgraph.model import Edge, Memory, Note, Ref, Stored, number
+from kgraph.model import Edge, Memory, Note, Ref, Stored, edge_id, number
 from kgraph.store import references
 from kgraph.store.changes import Change, Embedding, Head, stamp
 
@@ -83,6 +83,14 @@ class Transaction:
         stored = [] if self._is_new(memory) else self._catalog.edges_of(memory)
         return self._overlaid(stored, [each for each in self._attached.get(memory, ()) if each[0] == "e"])
 
+    def has_edges(self, memory: str) -> bool:
+        """Like `edges_of`, without reading all of a hub's."""
+        mine = [each for each in self._attached.get(memory, ()) if each[0] == "e"]
+        n = number(memory)
+        query = "SELECT n FROM edges WHERE source = ? OR target = ? LIMIT ?"
+        stored = [edge_id(found) for (found,) in self._catalog.rows(query, n, n, len(mine) + 1)]
+        return any(self._records.get(each, True) for each in (*stored, *mine))
+
     def note(self, topic: str, name: str) -> Note | None:
         known = self._notes.get((topic, name))
         return self._records[known] if known else self._catalog.note(topic, name)  # type: ignore[no-any-return]
@@ -111,6 +119,11 @@ class Transaction:
         if note != old:
             self.put(note)
 
+    @property
+    def position(self) -> int:
+        """The number of the last change so far."""
+        return self._head.number + len(self.changes)
+
     def delete(self, record: Stored, *, time: datetime | None = None) -> None:
         """Delete a record; a memory takes its edges and notes along."""
         if isinstance(record, Memory):
@@ -133,8 +146,7 @@ class Transaction:
         self._records[record.id] = None if deleted else record
         self._last_number = max(self._last_number, number(record.id))
         self._time = max(self._time, min(time, self.now) if time else self.now)
-        position = self._head.number + len(self.changes) + 1
-        self.changes.append(Change(position, self._time, self._request, record, deleted))
+        self.changes.append(Change(self.position + 1, self._time, self._request, record, deleted))
 
     def supply_embedding(self, memory: Memory, vector: Sequence[float], field: str = "embedding") -> None:
         """Use the writer's own vector for this text of the memory."""

@@ -1,0 +1,146 @@
+"""What a command is made of. Commands pass and print plain data, so that they start without loading the graph."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kgraph import location, wire
+from kgraph.cli.text import printable
+from kgraph.errors import InvalidInput
+from kgraph.progress import Bars
+
+if TYPE_CHECKING:
+    from kgraph.graph import Graph
+
+
+class Option(NamedTuple):
+    flags: tuple[str, ...]
+    settings: dict[str, Any]
+
+
+def option(*flags: str, help: str, **settings: Any) -> Option:
+    """An argument, in the terms of argparse's `add_argument`."""
+    return Option(flags, {"help": help, **settings})
+
+
+def switch(*flags: str, help: str) -> Option:
+    return option(*flags, help=help, action="store_true", default=None)
+
+
+def commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def json_object(text: str | None, field: str) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f'{field}: this is not JSON ({error}). Write it like \'{{"name": "value"}}\'.'
+        ) from None
+    if not isinstance(value, dict):
+        raise InvalidInput(f'{field}: must be a JSON object, like \'{{"name": "value"}}\'.')
+    return value
+
+
+NAMESPACE = option("--namespace", "-n", help="only this namespace")
+#: Any command with this option runs against the past.
+AS_OF = option("--as-of", metavar="TIME", help="answer from what the store knew at that time")
+
+
+class Invocation:
+    """One run of a command: its arguments, its store and its output."""
+
+    def __init__(self, args: Namespace, store: str | None) -> None:
+        self.args = args
+        #: `--store` or `--global`, if either was given.
+        self.chosen_store = store
+        self.notices: list[dict[str, Any]] = []
+        self._bars = Bars()
+
+    @property
+    def folder(self) -> str:
+        folder = location.locate(self.chosen_store)
+        if folder == location.MEMORY:
+            raise InvalidInput("A :memory: store would end with the command. Give a folder instead.")
+        return folder
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """These options by name, for passing on to an operation whose arguments are named alike."""
+        return {name: value for name in names if (value := getattr(self.args, name)) is not None}
+
+    def listen(self, event: dict[str, Any]) -> None:
+        if "progress" in event:
+            self._bars.show(**event["progress"])
+        elif event["notice"] not in self.notices:
+            self.notices.append(event["notice"])
+
+    def call(self, operation: str, /, **arguments: Any) -> Any:
+        """Call the store's owner, starting one if need be. Arguments that are None keep their defaults."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        message = wire.message(operation, given, as_of=getattr(self.args, "as_of", None))
+        try:
+            return wire.call(self.folder, message, self.listen)
+        finally:
+            self._bars.close()
+
+    def graph(self) -> Graph:
+        """The whole Python API, for commands that read files or serve. It takes far longer to load than `call`."""
+        from kgraph.owner.connection import attach
+
+        return attach(self.folder)._view(as_of=getattr(self.args, "as_of", None))
+
+    def plain(self, graph: Graph, result: Any) -> Any:
+        """The result of a call on `graph()` as `call` would have given it, notices included."""
+        import msgspec
+
+        self.notices += [msgspec.to_builtins(notice) for notice in graph.notices if not notice.warning]
+        return msgspec.to_builtins(result)
+
+    def show(self, result: Any, as_text: Callable[[Any], str]) -> None:
+        """Print a result as `--format` asks. Notices follow on standard error when the command ends."""
+        if self.args.format == "json":
+            print(json.dumps(result, ensure_ascii=False, indent=2))
+        elif text := as_text(result):
+            print(printable(text))
+
+    def confirm(self, question: str) -> bool:
+        """Ask before something that cannot be undone, but only a person at a terminal."""
+        if not (sys.stdin.isatty() and sys.stderr.isatty()) or getattr(self.args, "yes", None):
+            return True
+        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+Run = Callable[[Invocation], int | None]
+
+
+class Command(NamedTuple):
+    name: str
+    run: Run
+    options: tuple[Option, ...]
+    example: str
+    formats: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return (self.run.__doc__ or "").strip().splitlines()[0]
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(name: str, *options: Option, example: str, formats: tuple[str, ...] = ()) -> Callable[[Run], Run]:
+    """Register a command such as `memory store`. Its docstring is its help; it may return an exit code."""
+
+    def register(run: Run) -> Run:
+        COMMANDS[name] = Command(name, run, options, example, ("text", "json", *formats))
+        return run
+
+    return register

@@ -1,0 +1,149 @@
+"""Finding the command that was typed, running it, and turning errors into exit codes."""
+
+import argparse
+import importlib
+import io
+import json
+import os
+import sys
+import textwrap
+
+import kgraph
+from kgraph import location
+from kgraph.cli import commands
+from kgraph.cli.command import COMMANDS, Command, Invocation
+from kgraph.cli.text import printable
+from kgraph.errors import Error
+
+_USAGE = "usage: kgraph [--store DIR | --global] COMMAND ..."
+_GROUPS = {
+    "agentdb": "Ruflo's spellings of the same operations.",
+    "flow": "Audit memory use in the MemoryFlow format.",
+    "memory": "Store, retrieve, search, list, delete and back up memories.",
+    "pattern": "Store and search patterns.",
+    "witness": "Sign memories and edges, and verify them.",
+}
+
+
+def load() -> dict[str, Command]:
+    for file in os.listdir(commands.__path__[0]):
+        if file.endswith(".py") and not file.startswith("_"):
+            importlib.import_module(f"{commands.__name__}.{file[:-3]}")
+    return dict(sorted(COMMANDS.items()))
+
+
+def parser_for(command: Command) -> argparse.ArgumentParser:
+    first, _, rest = (command.run.__doc__ or "").strip().partition("\n")
+    parser = argparse.ArgumentParser(
+        prog=f"kgraph {command.name}",
+        description=f"{first}\n{textwrap.dedent(rest)}".strip(),
+        epilog="example:\n" + textwrap.indent(command.example, "  "),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    for flags, settings in command.options:
+        parser.add_argument(*flags, **settings)
+    parser.add_argument(
+        "--format", choices=command.formats, default="text", type=str.lower, help="what to print"
+    )
+    return parser
+
+
+def overview(group: str | None = None) -> str:
+    """The list of commands, or of one group's."""
+    rows: dict[str, str] = {}
+    for name, command in load().items():
+        first, _, second = name.partition(" ")
+        if group is None:
+            rows.setdefault(first, _GROUPS.get(first, command.summary))
+        elif first == group and second:
+            rows[second] = command.summary
+    listing = "\n".join(f"  {name:<{max(map(len, rows))}}  {summary}" for name, summary in rows.items())
+    if group:
+        return (
+            f"usage: kgraph {group} COMMAND ...\n\n{listing}\n\nFor an example: kgraph {group} COMMAND --help"
+        )
+    return (
+        f"{_USAGE}\n\nA memory for AI agents that knows why.\n\n{listing}\n\n"
+        "  --store DIR  the store; by default KGRAPH_STORE, else the git repository's, else .kgraph\n"
+        "  --global     your own store, shared by all projects\n"
+        "  --version    print the version\n\n"
+        "Every command takes --format json. For an example: kgraph COMMAND --help"
+    )
+
+
+def _no_command(words: list[str]) -> int:
+    group = words[0] if words and any(name.startswith(f"{words[0]} ") for name in COMMANDS) else None
+    rest = words[bool(group) :]
+    if rest[:1] in (["-h"], ["--help"], ["help"]):
+        print(overview(group))
+        return 0
+    if not rest:
+        print(overview(group), file=sys.stderr)
+        return 2
+    import difflib
+
+    typed = " ".join(words[: 1 + bool(group)])
+    near = [name for name in COMMANDS if name.endswith(f" {rest[0]}")] or difflib.get_close_matches(
+        typed, COMMANDS, 1
+    )
+    hint = f"Did you mean `kgraph {'` or `kgraph '.join(near)}`?" if near else "See `kgraph --help`."
+    print(printable(f"kgraph: there is no command {typed!r}. {hint}"), file=sys.stderr)
+    return 2
+
+
+def _leading_options(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(prog="kgraph", usage=_USAGE[7:], add_help=False, allow_abbrev=False)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--store")
+    where.add_argument("--global", dest="store", action="store_const", const=location.GLOBAL)
+    parser.add_argument("--format")
+    parser.add_argument("--version", action="version", version=f"kgraph {kgraph.__version__}")
+    parser.add_argument("rest", nargs=argparse.REMAINDER)
+    options, unknown = parser.parse_known_args(words)
+    return options, unknown + options.rest
+
+
+def _execute(command: Command, invocation: Invocation) -> int:
+    try:
+        code = command.run(invocation) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader has what it wanted.
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (Error, OSError) as error:
+        text = (
+            str(error)
+            if isinstance(error, Error)
+            else f"{error.filename or 'error'}: {error.strerror or error}."
+        )
+        if invocation.args.format == "json":
+            text = json.dumps(
+                {"error": {"code": getattr(error, "code", "UNAVAILABLE"), "message": text}},
+                ensure_ascii=False,
+            )
+        print(printable(text if invocation.args.format == "json" else f"kgraph: {text}"), file=sys.stderr)
+        return 1
+    for notice in invocation.notices:
+        print(printable(("warning: " if notice["warning"] else "") + notice["text"]), file=sys.stderr)
+    return code
+
+
+def run(words: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options, words = _leading_options(words)
+    known = load()
+    command = known.get(" ".join(words[:2])) or known.get(" ".join(words[:1]))
+    if command is None:
+        return _no_command(words)
+    parser = parser_for(command)
+    rest = words[len(command.name.split()) :]
+    args, unknown = parser.parse_known_args(["--format", options.format, *rest] if options.format else rest)
+    if unknown:
+        misplaced = {"--store", "--global"} & {word.partition("=")[0] for word in unknown}
+        hint = f". Put {misplaced.pop()} before the command" if misplaced else ""
+        parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{hint}"))
+    return _execute(command, Invocation(args, options.store))

@@ -1,0 +1,87 @@
+"""Plain data as text for a terminal."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from unicodedata import combining, east_asian_width
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_AGES = ((365 * 86_400, "y"), (86_400, "d"), (3_600, "h"), (60, "m"))
+
+
+def printable(text: str) -> str:
+    """Stored text cannot move the cursor, recolour or reorder the terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
+
+
+def line(text: str, room: int) -> str:
+    """Text on one line, cut to fit."""
+    flat = " ".join(text[: room * 20].split())
+    return flat if len(flat) <= room else flat[: room - 1] + "…"
+
+
+def name(memory: dict[str, Any]) -> str:
+    """A memory's reference, and whether it no longer stands."""
+    key = memory["key"] if memory["namespace"] == "default" else f"{memory['namespace']}:{memory['key']}"
+    if memory["expired"]:
+        return f"{key} (expired)"
+    return f"{key} (superseded by {memory['superseded_by']})" if memory["superseded_by"] else str(key)
+
+
+def moment(time: str | None) -> str:
+    return f"{time[:10]} {time[11:16]}" if time else "-"
+
+
+def age(time: str, at: str | None = None) -> str:
+    """How long before `at` (now) a time is, such as `3d`."""
+    seconds = (
+        (datetime.fromisoformat(at) if at else datetime.now(UTC)) - datetime.fromisoformat(time)
+    ).total_seconds()
+    return next((f"{seconds // span:.0f}{unit}" for span, unit in _AGES if seconds >= span), "0m")
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if count < 1000:
+            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:.1f} GB"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _columns(text: str) -> int:
+    return (
+        len(text)
+        if text.isascii()
+        else sum(1 + (east_asian_width(each) in "WF") - bool(combining(each)) for each in text)
+    )
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns, a line for each row. The last column is cut to the terminal; without headers it is not."""
+    # Not a library's job here: loading one would take longer than all the rest of a search command.
+    cells = [
+        [printable(line(str(cell), 200 if headers else 10_000)) for cell in row]
+        for row in (headers, *rows)
+        if row
+    ]
+    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+    if headers:
+        widths[-1] = min(widths[-1], max(30, width() - sum(widths[:-1]) - 2 * len(widths)))
+        cells = [[*row[:-1], line(row[-1], widths[-1])] for row in cells]
+        cells.insert(1, ["─" * each for each in widths])
+    padded = (
+        (cell + " " * (room - _columns(cell)) for cell, room in zip(row, widths, strict=True))
+        for row in cells
+    )
+    return "\n".join("  ".join(row).rstrip() for row in padded)

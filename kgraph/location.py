@@ -1,0 +1,44 @@
+"""Which folder is the store. Like `wire`, it loads quickly enough for a hook."""
+
+from __future__ import annotations
+
+import os
+
+MEMORY = ":memory:"
+GLOBAL = ":global:"
+
+
+def global_store() -> str:
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return os.path.join(data, "kgraph", "global")
+
+
+def _first_line(path: str) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.readline()).strip()
+
+
+def repository(start: str) -> tuple[str, str] | None:
+    """The working tree that holds a folder, and git's common directory, which all its worktrees share."""
+    folder = os.path.realpath(start)
+    while True:
+        git = os.path.join(folder, ".git")
+        if os.path.isfile(git):
+            git = os.path.join(folder, _first_line(git).removeprefix("gitdir:").strip())
+        if os.path.isfile(os.path.join(git, "HEAD")):
+            if os.path.isfile(common := os.path.join(git, "commondir")):
+                git = os.path.join(git, _first_line(common))
+            return folder, os.path.realpath(git)
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+
+
+def locate(given: str | os.PathLike[str] | None = None, start: str = ".") -> str:
+    """The store's absolute path: the one given, else `KGRAPH_STORE`, else the repository's, else `.kgraph`."""
+    chosen = os.fspath(given or os.environ.get("KGRAPH_STORE") or "")
+    if chosen == MEMORY:
+        return MEMORY
+    if chosen:
+        return os.path.realpath(global_store() if chosen == GLOBAL else os.path.expanduser(chosen))
+    found = repository(start)
+    return os.path.join(found[1], "kgraph") if found else os.path.realpath(os.path.join(start, ".kgraph"))

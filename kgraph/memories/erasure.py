@@ -1,0 +1,134 @@
+"""Purging: a memory's text leaves the journal, the views and the usage log, while the chain stays whole.
+
+The deletion is committed together with a note of what to erase. Every process that sees the note carries it out
+once, so a kill half-way, or another server's copy of the views, leaves nothing behind.
+"""
+
+import shutil
+import threading
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.errors import Error
+from kgraph.memories import entities, history
+from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
+from kgraph.store import files
+from kgraph.store.changes import unseal
+from kgraph.store.journal import Commit
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+TOPIC = "erasure"
+#: A shorter value is too likely to stand in a tool event by chance.
+_SHORTEST_SOUGHT = 8
+
+
+def _blank(record: Stored) -> Stored:
+    """What a deletion keeps of a purged record: only its ids."""
+    if isinstance(record, Edge):
+        return replace(
+            record,
+            relation="supersedes" * (record.relation == "supersedes"),
+            evidence=None,
+            metadata={},
+            witness_id=None,
+        )
+    if isinstance(record, Note):
+        return replace(record, name="", data=None)
+    time = record.updated_at
+    return Memory(
+        id=record.id,
+        key="",
+        version=record.version,
+        occurred_at=time,
+        created_at=time,
+        updated_at=time,
+        digest="",
+    )
+
+
+def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
+    store = tx.store
+    doomed = history.lives(store, ref, namespace)
+    past = [
+        c.record for each in doomed for c in history.changes_of(store, each) if isinstance(c.record, Memory)
+    ]
+    start = len(tx.changes)
+    for memory in filter(None, map(tx.memory, doomed)):
+        mentioned = entities.extracted(tx, memory)
+        tx.delete(memory)
+        for edge in mentioned:
+            entities.drop_if_unused(tx, edge.target)
+    doomed += [change.record.id for change in tx.changes[start:] if isinstance(change.record, Memory)]
+    # An entity's key is a piece of the text that named it, so those of earlier versions go too.
+    for name in {name for memory in past for name in entities.names_in(memory.value)}:
+        for identity, _ in store.catalog.deleted(name):
+            if all(
+                isinstance(c.record, Memory) and is_mention(c.record)
+                for c in history.changes_of(store, identity)
+            ):
+                doomed.append(identity)
+    tx.changes[start:] = [replace(change, record=_blank(change.record)) for change in tx.changes[start:]]
+    until = tx.position - (len(tx.changes) - start)
+    tx.put_note(TOPIC, str(tx.position), {"memories": sorted(set(doomed)), "until": until})
+    return replace(past[-1], value="", tags=[], metadata={}, source=None, digest="")
+
+
+class Eraser:
+    """Carries out the erasures that the journal asks for."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._mark = store.folder and store.folder / "erased.json"
+        self._done: list[str] = files.read_mark(self._mark).get("done", []) if self._mark else []
+        self._lock = threading.Lock()
+        store.on_commit(self._erase)
+        self._erase(Commit())
+
+    def _erase(self, _: Commit) -> None:
+        if self._store.catalog.count(Note, "topic = ?", TOPIC) == len(self._done):
+            return
+        with self._lock:
+            notes = self._store.catalog.notes(TOPIC)
+            try:
+                if due := [note for note in notes if note.id not in self._done]:
+                    self._carry_out(due)
+                if self._mark:
+                    files.write_mark(self._mark, {"done": [note.id for note in notes]})
+            except (OSError, Error) as error:
+                text = f"Deleted, but the text is not erased from disk yet; each write tries again. {error}"
+                calls.notice("erasure-pending", text, warning=True)
+            else:
+                self._done = [note.id for note in notes]
+
+    def _carry_out(self, notes: list[Note]) -> None:
+        store = self._store
+        for note in notes:
+            self._forget_events(note.data["memories"])
+            store.journal.erase(note.data["memories"], note.data["until"])
+        store.discard_views()
+        in_use = {follower.folder for follower in store.followers.values()}
+        for folder in set(store.views.glob("*")) - in_use if store.views else ():
+            shutil.rmtree(folder)  # Left by other settings.
+
+    def _forget_events(self, memories: list[str]) -> None:
+        journal, usage = self._store.journal, self._store.usage
+        past = [change.record for each in memories for change in unseal(journal.about(each), journal.codec)]
+        stored = [memory for memory in past if isinstance(memory, Memory) and memory.version]
+        keys = {memory.key for memory in stored}
+        texts = {
+            text for memory in stored for text in (memory.key, memory.value) if len(text) >= _SHORTEST_SOUGHT
+        }
+        sought = [msgspec.json.encode(text)[1:-1] for text in texts]
+        tainted = [
+            event
+            for event in usage.events()
+            if event.scope in keys
+            or any(map(msgspec.json.encode((event.scope, event.data)).__contains__, sought))
+        ]
+        usage.forget(tainted, scrub=True)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,206 @@
+"""Making, confirming and removing edges."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.clock import optional_time
+from kgraph.errors import Conflict, InvalidInput, NotFound
+from kgraph.memories import entities, fields
+from kgraph.model import DEFAULT_DECAY, DEFAULT_NAMESPACE, Edge, Memory, Ref, Time, is_mention
+from kgraph.store import references
+from kgraph.store.store import show_edge
+from kgraph.store.transaction import Transaction
+
+
+def end(
+    tx: Transaction, ref: Ref, field: str, namespace: str | None = None, *, quietly: bool = False
+) -> Memory:
+    """The memory at one end of a new edge: one in `namespace` first, then any other, else a new entity there."""
+    text = fields.key(ref if isinstance(ref, str) else ref.id, field)
+    memory = (namespace and tx.lookup(text, namespace)) or tx.lookup(text)
+    if memory and is_mention(memory):
+        memory = replace(memory, source=None)  # It now has a part of its own in the graph.
+        tx.put(memory)
+    if memory := memory or references.lookup(tx, text, None, None):
+        return memory
+    if references.is_id(text):
+        raise NotFound(f"{field}: there is no memory with the id {text}. It may have been deleted.")
+    if not quietly:
+        calls.notice("entity-created", f"There was no memory {text!r}, so it was created as an entity.")
+    return entities.placeholder(tx, text, fields.name(namespace or DEFAULT_NAMESPACE, "namespace"))
+
+
+def compose_edge(
+    tx: Transaction,
+    source: Memory,
+    relation: str,
+    target: Memory,
+    *,
+    confidence: float | None = None,
+    decay: float | None = None,
+    last_reinforced: Time | None = None,
+    valid_from: Time | None = None,
+    valid_to: Time | None = None,
+    witness_id: str | None = None,
+    evidence: str | None = None,
+    metadata: dict[str, Any] | None = None,
+) -> tuple[Edge | None, Edge]:
+    """The edge as it is, if it exists, and as it would be with these fields. Puts nothing."""
+    relation, reverse = fields.relation(relation)
+    if reverse:
+        source, target = target, source
+    if source.id == target.id:
+        raise InvalidInput(
+            f"target: {source.key!r} is also the source, and a memory cannot be linked to itself."
+        )
+    old = tx.edge(source.id, relation, target.id)
+    if relation == "supersedes" and not old:
+        _refuse_circle(tx, source, target)
+    base = old or Edge(
+        id=tx.new_id(Edge),
+        source=source.id,
+        relation=relation,
+        target=target.id,
+        decay=0.0 if relation == "supersedes" else DEFAULT_DECAY,
+        last_reinforced=tx.now,
+    )
+    new = replace(
+        base,
+        confidence=base.confidence if confidence is None else fields.fraction(confidence, "confidence"),
+        decay=base.decay if decay is None else fields.decay(decay),
+        last_reinforced=optional_time(last_reinforced, "last_reinforced") or tx.now,
+        valid_from=optional_time(valid_from, "valid_from") or base.valid_from,
+        valid_to=optional_time(valid_to, "valid_to") or base.valid_to,
+        witness_id=base.witness_id if witness_id is None else fields.optional(witness_id, "witness_id"),
+        evidence=base.evidence
+        if evidence is None
+        else fields.optional(evidence, "evidence", fields.MAX_VALUE_BYTES),
+        metadata=base.metadata if metadata is None else fields.metadata(metadata),
+    )
+    if new.valid_from and new.valid_to and new.valid_to <= new.valid_from:
+        raise InvalidInput(f"valid_to: must be later than valid_from ({new.valid_from:%Y-%m-%d %H:%M} UTC).")
+    return old, new
+
+
+def _refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
+    waiting, seen = [newer.id], {newer.id}
+    while waiting:
+        current = waiting.pop()
+        for edge in tx.edges_of(current):
+            ended = edge.valid_to is not None and edge.valid_to <= tx.now
+            if (
+                edge.relation == "supersedes"
+                and edge.target == current
+                and not ended
+                and edge.source not in seen
+            ):
+                seen.add(edge.source)
+                waiting.append(edge.source)
+    if older.id in seen:
+        raise Conflict(
+            f"{older.key!r} already supersedes {newer.key!r}, so neither would be left standing. "
+            "Unlink that edge first, or record the reversal as a new decision."
+        )
+
+
+def link(
+    tx: Transaction,
+    source: Ref,
+    relation: str,
+    target: Ref,
+    *,
+    confidence: float | None = None,
+    decay: float | None = None,
+    last_reinforced: Time | None = None,
+    valid_from: Time | None = None,
+    valid_to: Time | None = None,
+    witness_id: str | None = None,
+    evidence: str | None = None,
+    metadata: dict[str, Any] | None = None,
+) -> Edge:
+    """Join two memories. A key that does not exist becomes an entity, which storing that key later fills in.
+
+    Linking the same three again reinforces the edge and changes only the fields given.
+
+    Args:
+        source: The memory that the edge starts at.
+        relation: Any text. `why` and `impact` follow caused, preceded, supports and changed (the source is the
+            cause) and depends-on, derived-from, fixes, reverts, amends and supersedes (the target is).
+        target: The memory that the edge ends at.
+        confidence: From 0 to 1; by default 1.
+        decay: The rate of fading per day; by default 0.001, and 0 for supersedes.
+        last_reinforced: When it was last confirmed; by default now.
+        valid_from: When it began to hold.
+        valid_to: When it ceased to hold.
+        witness_id: Who vouches for it. Counts only with that witness's signature.
+        evidence: What shows that it is true.
+        metadata: Any other JSON data.
+    """
+    _, edge = compose_edge(
+        tx,
+        end(tx, source, "source"),
+        relation,
+        end(tx, target, "target"),
+        confidence=confidence,
+        decay=decay,
+        last_reinforced=last_reinforced,
+        valid_from=valid_from,
+        valid_to=valid_to,
+        witness_id=witness_id,
+        evidence=evidence,
+        metadata=metadata,
+    )
+    tx.put(edge)
+    return show_edge(edge, tx.now)
+
+
+def existing(tx: Transaction, source: Ref, relation: str, target: Ref) -> Edge:
+    relation, reverse = fields.relation(relation)
+    refs = (target, source) if reverse else (source, target)
+    start, finish = (
+        tx.lookup(ref) or references.lookup(tx, ref, None, None) or tx.resolve(ref) for ref in refs
+    )
+    if edge := tx.edge(start.id, relation, finish.id):
+        return edge
+    keys = {start.id: start.key, finish.id: finish.key}
+    others = [
+        f"{keys[edge.source]!r} {edge.relation} {keys[edge.target]!r}"
+        for edge in tx.edges_of(start.id)
+        if edge.source in keys and edge.target in keys
+    ]
+    hint = f" There is: {'; '.join(others[:5])}." if others else ""
+    raise NotFound(f"There is no edge {start.key!r} {relation} {finish.key!r}.{hint}")
+
+
+def unlink(tx: Transaction, source: Ref, relation: str, target: Ref) -> Edge:
+    """Remove an edge, and return it.
+
+    Args:
+        source: The memory that the edge starts at.
+        relation: Its relation.
+        target: The memory that it ends at.
+    """
+    edge = existing(tx, source, relation, target)
+    tx.delete(edge)
+    entities.drop_if_unused(tx, edge.target)
+    return show_edge(edge, tx.now)
+
+
+def reinforce(
+    tx: Transaction, source: Ref, relation: str, target: Ref, *, confidence: float | None = None
+) -> Edge:
+    """Confirm an edge, so that it fades from now on.
+
+    Args:
+        source: The memory that the edge starts at.
+        relation: Its relation.
+        target: The memory that it ends at.
+        confidence: A new confidence; by default it stays.
+    """
+    edge = existing(tx, source, relation, target)
+    sure = edge.confidence if confidence is None else fields.fraction(confidence, "confidence")
+    edge = replace(edge, confidence=sure, last_reinforced=max(tx.now, edge.last_reinforced))
+    tx.put(edge)
+    return show_edge(edge, tx.now)

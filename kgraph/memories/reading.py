@@ -1,0 +1,163 @@
+"""Looking up and listing memories and edges."""
+
+import re
+
+import msgspec
+
+from kgraph import calls
+from kgraph.clock import optional_time
+from kgraph.errors import InvalidInput
+from kgraph.memories import fields
+from kgraph.model import KINDS, TIERS, Edge, Memory, Ref, Texts, Time, number
+from kgraph.store import references
+from kgraph.store.catalog import Filter
+from kgraph.store.store import Store, show_edge
+
+
+def make_filter(
+    store: Store,
+    *,
+    namespace: Texts | None = None,
+    kind: Texts | None = None,
+    tags: Texts | None = None,
+    tier: Texts | None = None,
+    session: str | None = None,
+    prefix: str | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+) -> Filter:
+    """Callers' filter arguments, checked. Entities that are only mentioned count only when entities are asked for."""
+    kinds = tuple(fields.choice(each, "kind", KINDS) for each in fields.several(kind))
+    return Filter(
+        visible_at=store.now(),
+        namespaces=tuple(fields.several(namespace)),
+        kinds=kinds,
+        tiers=tuple(fields.choice(each, "tier", TIERS) for each in fields.several(tier)),
+        tags=tuple(fields.tags(tags)),
+        session=session,
+        prefix=prefix,
+        since=optional_time(since, "since"),
+        until=optional_time(until, "until"),
+        mentions="entity" in kinds,
+    )
+
+
+def get(store: Store, ref: Ref, *, namespace: str | None = None) -> Memory:
+    """One memory. An unknown or expired one is an error.
+
+    Args:
+        ref: Its id, its key or `namespace:key`.
+        namespace: Where to look for the key; by default everywhere.
+    """
+    return store.show(store.resolve(ref, namespace))
+
+
+def _after(cursor: str | None) -> int:
+    if cursor is not None and not re.fullmatch(r"[me][0-7][0-9a-f]{15}", cursor):
+        raise InvalidInput(
+            f"after: {cursor[:60]!r} is not an id. Pass the id of the previous page's last item."
+        )
+    return number(cursor) if cursor else -1
+
+
+def _say_what_is_left(total: int, shown: int, noun: str) -> None:
+    if total > shown:
+        calls.notice("limited", f"{total - shown:,} more {noun} left out by the limit.", count=total - shown)
+
+
+def memories(
+    store: Store,
+    *,
+    namespace: Texts | None = None,
+    kind: Texts | None = None,
+    tags: Texts | None = None,
+    tier: Texts | None = None,
+    session: str | None = None,
+    prefix: str | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+    after: str | None = None,
+) -> list[Memory]:
+    """All memories that match, in the order in which they were first stored.
+
+    Args:
+        namespace: Only these namespaces.
+        kind: Only these kinds. Entities that a text merely mentions are listed only under `entity`.
+        tags: Only memories with all of these tags.
+        tier: Only these tiers.
+        session: Only this session's.
+        prefix: Only keys that start with this.
+        since: Only what occurred at or after this time.
+        until: Only what occurred at or before this time.
+        limit: The most to return; by default all.
+        offset: How many to pass over first.
+        after: Start after the memory with this id, for paging while others write.
+    """
+    where, parameters = make_filter(
+        store,
+        namespace=namespace,
+        kind=kind,
+        tags=tags,
+        tier=tier,
+        session=session,
+        prefix=prefix,
+        since=since,
+        until=until,
+    ).sql()
+    where, parameters = f"n > ? AND {where}", [_after(after), *parameters]
+    if fields.count(offset, "offset"):
+        passed = store.catalog.numbers(Memory, where, *parameters, limit=offset)
+        parameters[0] = passed[-1] if passed else parameters[0]
+    found = store.catalog.select(Memory, where, *parameters, limit=fields.count(limit, "limit"))
+    if len(found) == limit:
+        _say_what_is_left(store.catalog.count(Memory, where, *parameters), len(found), "memories")
+    return [store.show(memory) for memory in found]
+
+
+def edges(
+    store: Store,
+    *,
+    relation: Texts | None = None,
+    memory: Ref | None = None,
+    at: Time | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+) -> list[Edge]:
+    """All edges that match, in the order in which they were made.
+
+    Args:
+        relation: Only these relations.
+        memory: Only edges into or out of this memory.
+        at: The time for which to give their strength; by default now.
+        limit: The most to return; by default all.
+        after: Start after the edge with this id, for paging while others write.
+    """
+    time = optional_time(at, "at") or store.now()
+    terms: list[str] = ["n > ?"]
+    parameters: list[object] = [_after(after)]
+    if relations := [fields.relation(each)[0] for each in fields.several(relation)]:
+        terms.append("relation IN (SELECT value FROM json_each(?))")
+        parameters.append(msgspec.json.encode(relations).decode())
+    if memory is not None:
+        terms.append("(source = ? OR target = ?)")
+        parameters += [number(store.resolve(memory, expired=True).id)] * 2
+    where = " AND ".join(terms)
+    found = store.catalog.select(Edge, where, *parameters, limit=fields.count(limit, "limit"))
+    if len(found) == limit:
+        _say_what_is_left(store.catalog.count(Edge, where, *parameters), len(found), "edges")
+    return [show_edge(edge, time) for edge in found]
+
+
+def memories_by_id(store: Store, ids: list[str]) -> list[Memory]:
+    """Those of these memories that exist, with expired ones marked."""
+    return [
+        store.show(memory) for memory in store.catalog.by_id(Memory, filter(references.is_id, ids)).values()
+    ]
+
+
+def edges_around(store: Store, ids: list[str], at: Time | None = None) -> list[Edge]:
+    """The edges into and out of any of these memories."""
+    time = optional_time(at, "at") or store.now()
+    return [show_edge(edge, time) for edge in store.catalog.edges_of(*filter(references.is_id, ids))]

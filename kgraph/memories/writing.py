@@ -1,0 +1,203 @@
+"""Storing and deleting memories."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from kgraph.clock import optional_time, parse_duration
+from kgraph.errors import Conflict, InvalidInput, Refused
+from kgraph.memories import entities, erasure, fields, links
+from kgraph.model import (
+    DEFAULT_NAMESPACE,
+    KINDS,
+    TIERS,
+    Duration,
+    Memory,
+    Ref,
+    Refs,
+    Texts,
+    Time,
+    has_expired,
+    is_placeholder,
+)
+from kgraph.store import references
+from kgraph.store.transaction import Transaction
+
+
+def _current(tx: Transaction, namespace: str, key: str) -> Memory | None:
+    """The memory that storing this key would replace, or else the entity that it would fill in."""
+    named = tx.named(key)
+    if found := next((memory for memory in named if memory.namespace == namespace), None):
+        return found
+    return next(filter(is_placeholder, [*named, *tx.named(f"{namespace}:{key}")]), None)
+
+
+def compose(
+    tx: Transaction,
+    key: str,
+    value: str,
+    *,
+    namespace: str | None = None,
+    kind: str | None = None,
+    tags: Texts | None = None,
+    metadata: dict[str, Any] | None = None,
+    source: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    tier: str | None = None,
+    confidence: float | None = None,
+    ttl: Duration | None = None,
+    expires_at: Time | None = None,
+    occurred_at: Time | None = None,
+) -> tuple[Memory | None, Memory]:
+    """The memory as it is, if it exists, and its next version with these fields. Puts nothing."""
+    key = fields.key(key)
+    namespace = DEFAULT_NAMESPACE if namespace is None else fields.name(namespace, "namespace")
+    digest = hashlib.sha256(fields.text(value, "value").encode()).hexdigest()
+    old, now = _current(tx, namespace, key), tx.now
+    if old and not is_placeholder(old) and not has_expired(old, now):
+        base = old
+    else:
+        identity = old.id if old else tx.new_id(Memory)
+        base = Memory(id=identity, key=key, occurred_at=now, created_at=now, updated_at=now, digest=digest)
+    tier = base.tier if tier is None else fields.choice(tier, "tier", TIERS)
+    if ttl is not None and expires_at is not None:
+        raise InvalidInput("ttl: give either ttl or expires_at, not both.")
+    life = timedelta(seconds=TIERS[tier] or 0) if ttl is None else parse_duration(ttl, "ttl")
+    return old, replace(
+        base,
+        namespace=namespace,
+        value=value,
+        kind=base.kind if kind is None else fields.choice(kind, "kind", KINDS),
+        tags=base.tags if tags is None else fields.tags(tags),
+        metadata=base.metadata if metadata is None else fields.metadata(metadata),
+        source=fields.optional(source, "source"),
+        agent=fields.optional(agent, "agent"),
+        session=base.session if session is None else fields.optional(session, "session"),
+        tier=tier,
+        confidence=base.confidence if confidence is None else fields.fraction(confidence, "confidence"),
+        occurred_at=optional_time(occurred_at, "occurred_at") or base.occurred_at,
+        updated_at=max(now, base.updated_at),
+        expires_at=optional_time(expires_at, "expires_at") or (now + life if life else None),
+        version=old.version + 1 if old else 1,
+        digest=digest,
+    )
+
+
+def save(tx: Transaction, old: Memory | None, new: Memory) -> None:
+    """Put what `compose` gave, with the entities that its text names."""
+    tx.put(new)
+    entities.update_mentions(tx, old, new)
+
+
+def store(
+    tx: Transaction,
+    key: str,
+    value: str,
+    *,
+    namespace: str | None = None,
+    kind: str | None = None,
+    tags: Texts | None = None,
+    metadata: dict[str, Any] | None = None,
+    source: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    tier: str | None = None,
+    confidence: float | None = None,
+    ttl: Duration | None = None,
+    expires_at: Time | None = None,
+    occurred_at: Time | None = None,
+    caused_by: Refs | None = None,
+    embedding: Sequence[float] | None = None,
+    if_version: int | None = None,
+) -> Memory:
+    """Store a memory. It is on disk, and found by search, when this returns.
+
+    Storing a key again makes a new version. That keeps the edges, and the kind, tags, metadata, session, tier,
+    confidence and `occurred_at` unless they are given; its expiry starts afresh.
+
+    Args:
+        key: Any text, unique in the namespace.
+        value: The text to remember, up to 1 MiB.
+        namespace: The group that the key belongs to; by default `default`.
+        kind: memory (the default), pattern, decision, entity, task, observation or lesson.
+        tags: Labels to filter by.
+        metadata: Any other JSON data.
+        source: Where it came from.
+        agent: Who is writing.
+        session: The conversation or run that it belongs to.
+        tier: working (kept an hour), episodic (a week) or semantic (for good, the default).
+        confidence: From 0 to 1; by default 1.
+        ttl: How long to keep it, such as 3600 or `7d`; overrides the tier's.
+        expires_at: When to let it expire, instead of `ttl`.
+        occurred_at: When the thing happened; by default now.
+        caused_by: The memories that caused this one.
+        embedding: Its vector under the store's model, to spare computing one.
+        if_version: Store only if this is the current version; 0 means only if the key is new.
+    """
+    if namespace == fields.CLAUDE_NAMESPACE:
+        raise Refused(
+            f"namespace: {namespace!r} mirrors Claude Code's auto-memory, and only its importer writes there. "
+            "Edit the memory file itself, or use another namespace."
+        )
+    old, memory = compose(
+        tx,
+        key,
+        value,
+        namespace=namespace,
+        kind=kind,
+        tags=tags,
+        metadata=metadata,
+        source=source,
+        agent=agent,
+        session=session,
+        tier=tier,
+        confidence=confidence,
+        ttl=ttl,
+        expires_at=expires_at,
+        occurred_at=occurred_at,
+    )
+    version = old.version if old and not has_expired(old, tx.now) else 0
+    if if_version is not None and if_version != version:
+        found = f"is at version {version}" if version else "does not exist"
+        raise Conflict(
+            f"if_version: {key!r} {found}, not at version {if_version}. Read it again and redo the edit."
+        )
+    save(tx, old, memory)
+    if embedding is not None:
+        tx.supply_embedding(memory, embedding)
+    for cause in [caused_by] if isinstance(caused_by, str | Memory) else caused_by or ():
+        origin = links.end(tx, cause, "caused_by", namespace)
+        if origin.id == memory.id:
+            raise InvalidInput(f"caused_by: {key!r} cannot be its own cause.")
+        tx.put(links.compose_edge(tx, origin, "caused", memory)[1])
+    return tx.store.show(memory)
+
+
+def remove(tx: Transaction, memory: Memory) -> None:
+    """Delete a memory with its edges, and the entities that only it named."""
+    mentioned = entities.extracted(tx, memory)
+    tx.delete(memory)
+    for edge in mentioned:
+        entities.drop_if_unused(tx, edge.target)
+
+
+def delete(tx: Transaction, ref: Ref, *, namespace: str | None = None, purge: bool = False) -> Memory:
+    """Delete a memory and its edges, and return it. Its history stays unless it is purged.
+
+    Args:
+        ref: The memory: its id, its key or `namespace:key`.
+        namespace: Where to look for the key; by default everywhere.
+        purge: Also erase every version's text from the history, the indexes and the store's files. This works
+            on a memory that was deleted earlier too, and cannot be undone.
+    """
+    if purge:
+        return erasure.purge(tx, ref, namespace)
+    memory = (
+        tx.lookup(ref, namespace) or references.lookup(tx, ref, namespace, None) or tx.resolve(ref, namespace)
+    )
+    remove(tx, memory)
+    return tx.store.show(memory)

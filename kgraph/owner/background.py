@@ -1,0 +1,80 @@
+"""The life of a background owner: it serves until it is idle, dismissed, or its store is deleted."""
+
+import logging.handlers
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+from kgraph import calls, wire
+from kgraph.errors import Error, Unavailable
+from kgraph.index.indexes import Indexes
+from kgraph.owner.owner import Owner
+from kgraph.owner.server import Reply
+from kgraph.store.store import Store
+
+_LOG_BYTES = 256 << 10
+
+
+def settle_in(store: Store) -> None:
+    """Prepare a process that will serve for long, so that no caller waits for a model or behind an import."""
+    # Each call into SQLite or the model gives up the GIL; by default, getting it back from busy work takes 5 ms.
+    sys.setswitchinterval(0.0005)
+    threading.Thread(target=store.part(Indexes).warm, name="kgraph-warm", daemon=True).start()
+
+
+def _open(owner: Owner, reply: Reply) -> None:
+    try:
+        with calls.serving(calls.Call(reply.send)):
+            owner.open()
+    except Error as error:
+        calls.log.error("Cannot open the store: %s", error)
+        raise
+    except Exception as error:
+        calls.log.exception("Cannot open the store")
+        raise Unavailable(f"Cannot open the store {owner.folder}: {type(error).__name__}: {error}") from error
+
+
+def _idle(owner: Owner, store: Store) -> bool:
+    if owner.server.replies or time.monotonic() - owner.last_call < store.settings.idle_seconds:
+        return False
+    indexes = store.part(Indexes)
+    return not indexes.backlog() or indexes.fault() is not None
+
+
+def run(folder: str, lock: int, starter: int) -> None:
+    os.umask(0o077)
+    for descriptor in (lock, starter):
+        os.set_inheritable(descriptor, False)
+    if cache := os.environ.get("KGRAPH_MODEL_CACHE"):
+        os.environ["KGRAPH_MODEL_CACHE"] = os.path.abspath(os.path.expanduser(cache))
+    os.chdir("/")
+    handler = logging.handlers.RotatingFileHandler(
+        Path(folder, wire.LOG_FILE), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", delay=True
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(levelname)s %(message)s"))
+    calls.log.addHandler(handler)
+    calls.log.setLevel(logging.INFO)
+
+    owner = Owner(Path(folder), lock, background=True)
+    signal.signal(signal.SIGTERM, lambda *_: owner.dismissed.set())
+    with socket.socket(fileno=starter) as connection:
+        reply = Reply(connection)
+        owner.server.replies.add(reply)
+        reply.finish(lambda: _open(owner, reply))
+        owner.server.replies.discard(reply)
+    if owner.service is None:
+        return
+    store = owner.service.store
+    calls.log.info("Started")
+    settle_in(store)
+    owner.last_call = time.monotonic()
+    while not owner.dismissed.wait(0.25) and not _idle(owner, store):
+        if owner.deleted():
+            return  # Closing would write into whatever stands in its place.
+    if not owner.deleted():
+        calls.log.info("Stopping")
+        owner.close()

@@ -1,0 +1,121 @@
+"""`kgraph.open()`: be the store's owner if there is none, otherwise a generic proxy to whoever is."""
+
+import os
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgraph import calls, location, wire
+from kgraph.clock import Clock
+from kgraph.errors import Refused
+from kgraph.graph import Graph
+from kgraph.model import Embedder
+from kgraph.operation import Operation
+from kgraph.owner.owner import Owner
+from kgraph.owner.service import Service
+
+
+class InMemory:
+    """A throwaway store that no other process can see."""
+
+    folder = None
+
+    def __init__(self, clock: Clock | None, embedder: Embedder | None) -> None:
+        self.service = Service(None, clock, embedder)
+
+    def call(self, operation: Operation, arguments: dict[str, Any], call: calls.Call) -> Any:
+        return self.service.call(operation.name, arguments, call)
+
+    def close(self) -> None:
+        self.service.close()
+
+
+class Shared:
+    """A store in a folder. With `background` this process never owns it, and starts an owner instead."""
+
+    def __init__(self, folder: str, *, background: bool = False) -> None:
+        self.folder = Path(folder)
+        self._background = background
+        self._owner: Owner | None = None
+        self._taking = threading.Lock()
+
+    @property
+    def service(self) -> Service | None:
+        """The open store, if this process owns it."""
+        return self._owner.service if self._owner and self._owner.pid == os.getpid() else None
+
+    def take_over(self, clock: Clock | None = None, embedder: Embedder | None = None) -> bool:
+        with self._taking:
+            if not self.service and (lock := wire.take_lock(str(self.folder))) is not None:
+                owner = Owner(self.folder, lock, background=False)
+                owner.open(clock, embedder)
+                self._owner = owner
+            return self.service is not None
+
+    def insist(self, clock: Clock | None, embedder: Embedder | None) -> None:
+        """Become the owner, in place of a background one if need be."""
+        deadline = time.monotonic() + wire.DEFAULT_TIMEOUT
+        while not self.take_over(clock, embedder):
+            owner = wire.find(str(self.folder))
+            if (owner and not owner["background"]) or time.monotonic() > deadline:
+                raise Refused(
+                    f"Passing a clock or an embedder needs ownership of the store, which process "
+                    f"{owner['pid'] if owner else 'unknown'} has. Close the graph there, or open it without them."
+                )
+            wire.stop(owner) if owner else time.sleep(0.05)
+
+    def call(self, operation: Operation, arguments: dict[str, Any], call: calls.Call) -> Any:
+        if not self.service:
+            plain = msgspec.to_builtins(operation.check(arguments))
+            message = wire.message(operation.name, plain, session=call.session, as_of=call.as_of)
+            message["request"] = call.request
+            try:
+                result = wire.call(
+                    str(self.folder), message, call.listener, None if self._background else self.take_over
+                )
+            except wire.Gone:
+                pass  # This process is the owner now. The request id tells whether the last one applied the call.
+            else:
+                return msgspec.convert(result, operation.returns)
+        assert self._owner
+        return self._owner.call(operation.name, arguments, call)
+
+    def close(self) -> None:
+        with self._taking:
+            if self._owner and self.service:
+                self._owner.close()
+
+
+def open(
+    store: str | os.PathLike[str] | None = None,
+    *,
+    session: str | None = None,
+    clock: Clock | None = None,
+    embedder: Embedder | None = None,
+) -> Graph:
+    """Open a graph, creating it if need be. Any number of processes can have the same one open.
+
+    Args:
+        store: Its folder; `":memory:"` for a throwaway graph; `":global:"` for the user's own, shared by all
+            projects. By default `KGRAPH_STORE`, else `kgraph/` in git's common directory, else `.kgraph/`.
+        session: The session that short-lived paths such as `/scratch/` belong to; by default `KGRAPH_SESSION`.
+        clock: A function that returns the present time, for tests and simulations.
+        embedder: An object with `name`, `width` and `embed(texts)`, in place of the model.
+    """
+    folder = location.locate(store)
+    if folder == location.MEMORY:
+        return Graph(InMemory(clock, embedder), session=session)
+    shared = Shared(folder)
+    if clock or embedder:
+        shared.insist(clock, embedder)
+    graph = Graph(shared, session=session)
+    graph._ready()  # A store that cannot be used says so now.
+    return graph
+
+
+def attach(folder: str) -> Graph:
+    """A graph for a door that comes and goes, such as a command: a background owner serves it."""
+    return open(folder) if folder == location.MEMORY else Graph(Shared(folder, background=True))

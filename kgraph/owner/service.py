@@ -1,0 +1,64 @@
+"""An open store, answering calls. Calls from this process and from others take the same way through here."""
+
+import errno
+import os
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from kgraph import calls, config
+from kgraph.clock import Clock, parse_time
+from kgraph.errors import Damaged, Error, InvalidInput, Unavailable
+from kgraph.graph import OPERATIONS
+from kgraph.model import Embedder
+from kgraph.operation import Operation
+from kgraph.owner.opening import open_store
+from kgraph.owner.past import Past
+from kgraph.store import sqlite_journal
+from kgraph.store.embedded import is_encrypted
+
+
+class Service:
+    def __init__(
+        self, folder: Path | None, clock: Clock | None = None, embedder: Embedder | None = None
+    ) -> None:
+        self.store = open_store(folder, config.load(folder, os.environ), clock, embedder)
+
+    def call(self, name: str, arguments: Mapping[str, Any], call: calls.Call) -> Any:
+        """Run an operation. Whatever goes wrong is raised as a `kgraph.Error`."""
+        if name not in OPERATIONS:
+            raise InvalidInput(
+                f"The store's owner has no operation {name!r}. If kgraph was upgraded, restart the owner."
+            )
+        try:
+            with calls.serving(call):
+                return self._run(OPERATIONS[name], arguments, call)
+        except Damaged as error:
+            folder = self.store.folder
+            if folder and not self.store.journal.shared and sqlite_journal.FILE_NAME not in str(error):
+                raise sqlite_journal.damaged(folder / sqlite_journal.FILE_NAME, error) from error
+            raise
+        except Error:
+            raise
+        except Exception as error:
+            raise self._unexpected(name, error) from error
+
+    def _run(self, operation: Operation, arguments: Mapping[str, Any], call: calls.Call) -> Any:
+        if call.as_of is None:
+            return operation.run(self.store, arguments)
+        with self.store.part(Past).at(parse_time(call.as_of, "as_of")) as replay:
+            return operation.run(replay, arguments)
+
+    def _unexpected(self, name: str, error: Exception) -> Error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return Unavailable("The disk is full. Earlier writes are safe. Make room and try again.")
+        detail = "" if is_encrypted(self.store.journal) else f": {error}"
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        calls.log.info("%s failed with %s%s\n%s", name, type(error).__name__, detail, frames)
+        return Error(
+            f"{name} failed inside kgraph ({type(error).__name__}). This is a bug; the owner's log has more."
+        )
+
+    def close(self) -> None:
+        self.store.close()
