@@ -19,7 +19,7 @@ MOST_DOCUMENTS = 500
 MOST_NODES = 100_000
 MOST_SECONDS = 2.0
 
-_OPERATOR = re.compile(rb"""(?<!<)<<(?:<[ \t]*|(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"`])+))""")
+_OPERATOR = rb"""(?<!<)<<(?:<[ \t]*|(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"`])+))"""
 
 
 def _binding(package: str) -> ModuleType:
@@ -46,7 +46,8 @@ def tree(text: str) -> tuple[Node, bytes]:
     source, deadline = text.encode(errors="replace"), time.thread_time() + MOST_SECONDS
     while time.thread_time() < deadline:
         root = _parse(source, deadline)
-        operators = [match for match in _OPERATOR.finditer(source) if _is_redirect(root, match.start())]
+        matches = re.finditer(_OPERATOR, source) if b"<<" in source else ()
+        operators = [match for match in matches if _is_redirect(root, match.start())]
         if not operators:
             return root, source
         if len(operators) > MOST_DOCUMENTS:

@@ -1,0 +1,181 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kgraph.adapters import claude_code
+from kgraph.errors import InvalidInput
+
+THEIRS = {
+    "permissions": {"allow": ["Bash(make test)"]},
+    "hooks": {
+        "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint é hook"}]}],
+        "Stop": [{"hooks": [{"type": "command", "command": "notify && kgraph hook"}]}],
+    },
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+def change(project, command=("kgraph",), scope="project"):
+    edits = claude_code.plan(project, scope, command and list(command))
+    claude_code.apply(edits)
+    return [line for edit in edits for line in edit.changes]
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return path
+
+
+def read(path):
+    return json.loads(path.read_bytes())
+
+
+def test_registers_once_and_leaves_no_trace(project):
+    assert len(change(project)) == 8
+    hooks = read(project / ".claude/settings.json")["hooks"]
+    handler = {"type": "command", "command": "kgraph hook", "timeout": 10}
+    assert hooks["PreToolUse"] == [{"matcher": "Bash", "hooks": [handler]}]
+    assert {"SessionStart", "UserPromptSubmit", "PostToolUseFailure", "SessionEnd", "PreCompact"} < {*hooks}
+    assert read(project / ".mcp.json") == {"mcpServers": {"kgraph": {"command": "kgraph", "args": ["mcp"]}}}
+    assert change(project) == []
+    assert len(change(project, None)) == 8
+    assert change(project, None) == []
+    assert list(project.iterdir()) == []
+
+
+@pytest.mark.parametrize(("indent", "newline", "end"), [(2, "\n", "\n"), (4, "\n", ""), ("\t", "\r\n", "\n")])
+def test_removing_restores_the_very_bytes(project, indent, newline, end):
+    def saved(content):
+        return (json.dumps(content, indent=indent, ensure_ascii=False) + end).replace("\n", newline).encode()
+
+    other = {"mcpServers": {"db": {"command": "db-server"}}}
+    settings = put(project / ".claude/settings.json", saved(THEIRS))
+    servers = put(project / ".mcp.json", saved(other))
+    settings.chmod(0o640)
+    change(project)
+    assert read(settings)["hooks"]["PreToolUse"][0] == THEIRS["hooks"]["PreToolUse"][0]
+    assert [*read(servers)["mcpServers"]] == ["db", "kgraph"]
+    change(project, None)
+    assert (settings.read_bytes(), servers.read_bytes()) == (saved(THEIRS), saved(other))
+    assert settings.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_moved_installation_is_updated_and_the_users_changes_are_kept(project):
+    ours = {"type": "command", "command": "/old/kgraph", "args": ["hook"], "timeout": 30}
+    theirs = {"type": "command", "command": "lint"}
+    settings = put(project / ".claude/settings.json", {"hooks": {"SessionEnd": [{"hooks": [theirs, ours]}]}})
+    server = {"command": "/old/kgraph", "args": ["mcp"], "env": {"A": "1"}}
+    servers = put(project / ".mcp.json", {"mcpServers": {"kgraph": server}})
+    assert "updated the SessionEnd hook: '/new place/kgraph' hook" in change(project, ["/new place/kgraph"])
+    assert read(settings)["hooks"]["SessionEnd"] == [
+        {"hooks": [theirs, {"type": "command", "command": "'/new place/kgraph' hook", "timeout": 30}]}
+    ]
+    assert read(servers)["mcpServers"]["kgraph"] == server | {"command": "/new place/kgraph"}
+    change(project, None)
+    assert read(settings) == {"hooks": {"SessionEnd": [{"hooks": [theirs]}]}}
+
+
+def test_a_server_that_the_user_set_up_is_left_alone(project):
+    content = {"mcpServers": {"kgraph": {"type": "http", "url": "http://127.0.0.1:8000/mcp"}}}
+    servers = put(project / ".mcp.json", content)
+    change(project)
+    change(project, None)
+    assert read(servers) == content
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"a": 1,}', "line 1"),
+        (b"[]", "JSON object"),
+        (b'{"mcpServers": []}', "'mcpServers' must be an object"),
+    ],
+)
+def test_one_bad_file_stops_everything(project, content, cause):
+    servers = put(project / ".mcp.json", content)
+    with pytest.raises(InvalidInput, match=rf"\.mcp\.json.*{cause}"):
+        change(project)
+    assert list(project.iterdir()) == [servers]
+    assert servers.read_bytes() == content
+
+
+@pytest.mark.parametrize("content", [b"", b" \n", b"\xef\xbb\xbf{}", b'{"hooks": null}'])
+def test_files_with_nothing_in_them(project, content):
+    settings = put(project / ".claude/settings.json", content)
+    change(project)
+    assert read(settings) == {"hooks": claude_code.hooks_for("kgraph hook")}
+
+
+def test_a_linked_file_stays_a_link(project, tmp_path):
+    kept = put(tmp_path / "dotfiles/mcp.json", {})
+    (project / ".mcp.json").symlink_to(kept)
+    change(project)
+    assert "kgraph" in read(kept)["mcpServers"]
+    change(project, None)
+    assert read(project / ".mcp.json") == {}
+
+
+def test_the_other_scopes(project, monkeypatch, tmp_path):
+    state = put(Path.home() / ".claude.json", {"theme": "dark"})
+    change(project, scope="local")
+    assert "kgraph" in read(state)["projects"][str(project)]["mcpServers"]
+    assert [path.name for path in project.rglob("*.json")] == ["settings.local.json"]
+    change(project, None, "local")
+    assert read(state) == {"theme": "dark"}
+
+    change(project, scope="user")
+    assert "kgraph" in read(state)["mcpServers"]
+    assert "hooks" in read(Path.home() / ".claude/settings.json")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "moved"))
+    change(project, scope="user")
+    assert sorted(os.listdir(tmp_path / "moved")) == [".claude.json", "settings.json"]
+
+
+def test_a_command_that_could_not_be_removed_again_is_refused(project):
+    with pytest.raises(InvalidInput, match="does not run kgraph"):
+        change(project, ["memory-tool"])
+
+
+def test_the_nearest_setting_says_whether_the_plugin_is_on(project):
+    assert not claude_code.uses_plugin(project)
+    put(Path.home() / ".claude/settings.json", {"enabledPlugins": {"kgraph@kgraph": True}})
+    assert claude_code.uses_plugin(project)
+    put(project / ".claude/settings.local.json", {"enabledPlugins": {"kgraph@kgraph": False}})
+    assert not claude_code.uses_plugin(project)
+
+
+def test_the_bare_name_is_used_only_if_it_works_outside_the_environment(tmp_path, monkeypatch):
+    script = put(tmp_path / "venv/bin/kgraph", b"")
+    script.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(script.with_name("python")))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
+    monkeypatch.setenv("PATH", f"{script.parent}:{tmp_path}")
+    assert claude_code.launcher() == [str(script)]
+    (tmp_path / "kgraph").symlink_to(script)
+    assert claude_code.launcher() == ["kgraph"]
+
+
+HANDLERS = st.fixed_dictionaries({"type": st.just("command"), "command": st.text()})
+GROUPS = st.lists(st.fixed_dictionaries({"hooks": st.lists(HANDLERS, max_size=2)}), min_size=1, max_size=2)
+HOOKS = st.dictionaries(st.sampled_from([*claude_code.EVENTS, "Stop"]), GROUPS, min_size=1)
+
+
+@given(st.fixed_dictionaries({"env": st.dictionaries(st.text(), st.text())}, optional={"hooks": HOOKS}))
+def test_removing_undoes_registering(tmp_path_factory, content):
+    project = tmp_path_factory.mktemp("project")
+    settings = put(project / ".claude/settings.json", content)
+    assert change(project, ["uv", "run", "kgraph", "--store", "a b"])
+    change(project, None)
+    assert read(settings) == content
