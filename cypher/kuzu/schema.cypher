@@ -1,0 +1,17 @@
+// The graph: each memory is a Memory node and each edge a Link. No parameters.
+// Times are UTC, and metadata is JSON text. `n` is the id as a number, for joins. A Link repeats the numbers
+// of its ends, and its times as microseconds since 1970, so that a traversal reads nothing but Links.
+CREATE NODE TABLE Memory (
+    id STRING PRIMARY KEY, namespace STRING, key STRING, value STRING, kind STRING, tags STRING[],
+    metadata STRING, source STRING, agent STRING, session STRING, tier STRING, confidence DOUBLE,
+    occurred_at TIMESTAMP, created_at TIMESTAMP, updated_at TIMESTAMP, expires_at TIMESTAMP,
+    version INT64, digest STRING, witness_id STRING,
+    n INT64
+);
+CREATE REL TABLE Link (
+    FROM Memory TO Memory,
+    id STRING, relation STRING, confidence DOUBLE, decay DOUBLE,
+    last_reinforced TIMESTAMP, valid_from TIMESTAMP, valid_to TIMESTAMP,
+    witness_id STRING, evidence STRING, metadata STRING,
+    n INT64, source_n INT64, target_n INT64, reinforced_us INT64, from_us INT64, to_us INT64
+);

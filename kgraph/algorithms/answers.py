@@ -1,0 +1,89 @@
+"""What the operations share: reaching an engine, and filling in what it found."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from kgraph import calls
+from kgraph.algorithms.records import Chain
+from kgraph.algorithms.scope import Scope
+from kgraph.clock import micros
+from kgraph.model import SECONDS_PER_DAY, Edge, edge_id, memory_id
+from kgraph.store.store import Store
+
+if TYPE_CHECKING:
+    from kgraph.algorithms.solver import Found, Solver
+
+F = TypeVar("F")
+#: The docstring lines of the options that every algorithm takes.
+_SHARED_OPTIONS = """\
+        at: The time at which to weigh the edges, of those valid then; by default now.
+        relations: Follow only these relations.
+        min_strength: Follow only edges at least this strong.
+        without: Answer as if these were not there: memories, edges, edge ids, or `a -> b` for the edges from a to b.
+        trusted: Follow only edges that a trusted witness has signed.
+        engine: `cypher` runs in the database and `projection` on arrays in memory, with the same answers.
+            `auto` takes the projection once it is loaded."""
+
+
+def with_shared_options(function: F) -> F:
+    """Completes the `Args` section, which must end the docstring."""
+    function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n{_SHARED_OPTIONS}\n    "
+    return function
+
+
+def solving(
+    store: Store, scope: Scope, engine: str, *, ranks: bool = False
+) -> AbstractContextManager[Solver]:
+    from kgraph.algorithms.engines import Engines
+
+    return store.part(Engines).solving(scope, engine, whole_graph=ranks)
+
+
+def _score(algorithm: str, edges: Sequence[Edge], found: float, at: int) -> float:
+    """From the edges shown, where they decide it, so that the engines agree to the last digit."""
+    if algorithm == "most-recent":
+        return max([0.0, *((at - micros(edge.last_reinforced)) / 1e6 / SECONDS_PER_DAY for edge in edges)])
+    if algorithm in ("highest-impact", "multi-hop-influence"):
+        return found
+    sure = algorithm == "highest-confidence"
+    return math.prod((edge.confidence if sure else edge.strength for edge in edges), start=1.0)
+
+
+def chains(store: Store, scope: Scope, algorithm: str, found: Sequence[Found]) -> list[Chain]:
+    time = scope.time
+    nodes = iter(store.memories([memory_id(node) for each in found for node in each.nodes], time))
+    edges = iter(store.edges([edge_id(edge) for each in found for edge in each.edges], time))
+    return [
+        Chain(
+            nodes=list(islice(nodes, len(each.nodes))),
+            edges=(own := list(islice(edges, len(each.edges)))),
+            score=_score(algorithm, own, each.score, scope.at),
+            algorithm=algorithm,
+            strength=math.prod((edge.strength for edge in own), start=1.0),
+            root=each.root,
+            cut=each.cut,
+        )
+        for each in found
+    ]
+
+
+def hidden(store: Store, *, mentions: bool) -> list[int]:
+    """The numbers of the memories that can be passed through, but are no results of their own."""
+    query = "SELECT n FROM memories WHERE expires <= ?"
+    if mentions:
+        query += " UNION ALL SELECT n FROM memories WHERE mention"
+    numbers = store.catalog.rows(f"SELECT json_group_array(n) FROM ({query})", micros(store.now()))[0][0]
+    return msgspec.json.decode(numbers, type=list[int])
+
+
+def note_limit(shown: int, total: int, what: str, advice: str = "Raise the limit to see the rest.") -> None:
+    if total > shown:
+        text = f"These are the first {shown:,} of {total:,} {what}. {advice}"
+        calls.notice("limit", text, count=total - shown)

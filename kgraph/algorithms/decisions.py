@@ -1,0 +1,122 @@
+"""Recording a decision with its reasons and what it replaces."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from kgraph.algorithms.answers import chains, note_limit, solving
+from kgraph.algorithms.records import Chain, Decision
+from kgraph.algorithms.scope import scope_of
+from kgraph.errors import InvalidInput
+from kgraph.memories import links, writing
+from kgraph.model import CAUSAL, Memory, Ref, Refs, Texts, Time, number
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+_DEPTH = 3
+_MOST_AFFECTED = 200
+_LONGEST_KEY = 80
+
+
+def decide(
+    store: Store,
+    key: str,
+    value: str,
+    *,
+    reasons: Refs | None = None,
+    supersedes: Refs | None = None,
+    namespace: str | None = None,
+    tags: Texts | None = None,
+    metadata: dict[str, Any] | None = None,
+    source: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    confidence: float | None = None,
+    occurred_at: Time | None = None,
+) -> Decision:
+    """Record a decision, its reasons and what it supersedes in one write. The reply lists what depended on the old.
+
+    Args:
+        key: The decision's name.
+        value: What was decided.
+        reasons: What supports it: memories, or sentences, each of which is stored as an observation.
+        supersedes: The memories that it replaces. They leave default search results and name it as their successor.
+        namespace: The group that the key belongs to; by default `default`.
+        tags: Labels to filter by.
+        metadata: Any other JSON data.
+        source: Where it came from.
+        agent: Who is writing.
+        session: The conversation or run that it belongs to.
+        confidence: From 0 to 1; by default 1.
+        occurred_at: When it was decided; by default now.
+    """
+    replaced = list(dict.fromkeys(_find(store, ref, namespace) for ref in _several(supersedes)))
+    affected = _dependants(store, replaced)  # First, so that nothing can fail after the write.
+    common: dict[str, Any] = {"namespace": namespace, "source": source, "agent": agent, "session": session}
+    own: dict[str, Any] = {
+        "tags": tags,
+        "metadata": metadata,
+        "confidence": confidence,
+        "occurred_at": occurred_at,
+    }
+
+    def record(tx: Transaction) -> Decision:
+        memory = writing.store(tx, key, value, kind="decision", **common, **own)
+        grounds = list(dict.fromkeys(_reason(tx, reason, common) for reason in _several(reasons)))
+        for field, others in (("reasons", grounds), ("supersedes", replaced)):
+            if any(other.id == memory.id for other in others):
+                raise InvalidInput(
+                    f"{field}: {key!r} is the decision itself. Give the new decision a new key."
+                )
+        for ground in grounds:
+            tx.put(links.compose_edge(tx, ground, "supports", memory)[1])
+        for old in replaced:
+            links.link(tx, memory, "supersedes", old)
+        superseded = [replace(old, superseded_by=memory.key) for old in replaced]
+        others = [chain for chain in affected if chain.nodes[-1].id != memory.id]
+        return Decision(
+            memory=memory, reasons=[*map(store.show, grounds)], superseded=superseded, affected=others
+        )
+
+    return store.write(record, Decision)
+
+
+def _several(refs: Refs | None) -> Sequence[Ref]:
+    return [refs] if isinstance(refs, str | Memory) else refs or ()
+
+
+def _find(store: Store, ref: Ref, namespace: str | None) -> Memory:
+    nearby = namespace and isinstance(ref, str) and store.catalog.find(namespace, ref)
+    return store.resolve(nearby or ref)
+
+
+def _reason(tx: Transaction, reason: Ref, common: dict[str, Any]) -> Memory:
+    namespace = common["namespace"]
+    if (
+        isinstance(reason, str)
+        and len(reason.split()) > 1
+        and not (tx.lookup(reason, namespace) or tx.lookup(reason))
+    ):
+        key = " ".join(reason.split())
+        if len(key) > _LONGEST_KEY:
+            key = f"{key[: _LONGEST_KEY - 10].rstrip()}… {hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        return writing.store(tx, key, reason, kind="observation", **common)
+    return links.end(tx, reason, "reasons", namespace)
+
+
+def _dependants(store: Store, replaced: Sequence[Memory]) -> list[Chain]:
+    """Each memory that follows from one of these, as its best chain from there."""
+    scope = scope_of(store, "causal", relations=sorted(CAUSAL - {"supersedes"}))
+    found, total = [], 0
+    for old in replaced:
+        with solving(store, scope.turned(), "auto") as solver:  # Turned round, its causes are its effects.
+            backwards, count = solver.why(number(old.id), "least-decayed", _DEPTH, _MOST_AFFECTED)
+        found += [
+            each._replace(nodes=each.nodes[::-1], edges=each.edges[::-1], root=False, cut=False)
+            for each in backwards
+        ]
+        total += count
+    note_limit(len(found), total, "dependants", "Ask `impact` for all of them.")
+    return [chain for chain in chains(store, scope, "least-decayed", found) if not chain.nodes[-1].expired]

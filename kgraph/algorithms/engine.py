@@ -1,0 +1,91 @@
+"""What the searches ask of an engine. Cypher and the projection each answer it in their own way."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgraph.algorithms.scope import Scope
+
+#: Nodes as the engine numbers them.
+Nodes = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+DAMPING = 0.85
+#: Algorithms whose walks add up, where the others keep the best.
+SUMMED = ("multi-hop-influence", "pagerank")
+
+
+class Layer(NamedTuple):
+    """A score for each of some nodes, which are in rising order."""
+
+    nodes: Nodes
+    scores: Scores
+
+    def where(self, kept: NDArray[np.bool_] | Nodes) -> "Layer":
+        return Layer(self.nodes[kept], self.scores[kept])
+
+    def find(self, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        """For those of `nodes` that are here: their places among `nodes`, and their places here."""
+        if not len(self.nodes):
+            return nodes[:0], nodes[:0]
+        places = self.nodes.searchsorted(nodes)
+        (found,) = (self.nodes.take(places, mode="clip") == nodes).nonzero()
+        return found, places[found]
+
+    def shared(self, other: "Layer") -> tuple[Nodes, Nodes]:
+        """The places here and there of the nodes that both have."""
+        if len(self.nodes) <= len(other.nodes):
+            return other.find(self.nodes)
+        there, here = self.find(other.nodes)
+        return here, there
+
+
+class Links(NamedTuple):
+    """Edges that can be followed from `node` to `neighbour`. `edge` is the number of the id."""
+
+    node: Nodes
+    neighbour: Nodes
+    edge: NDArray[np.int64]
+    weight: Scores
+
+
+class Walk(Protocol):
+    """A random walk over all the nodes of a scope."""
+
+    nodes: Nodes
+
+    def advance(self, ranks: Scores, restart: Scores) -> Scores:
+        """One round of PageRank."""
+
+
+class Engine(Protocol):
+    """The graph, kept still. The methods named after files of `cypher/` compute what those say."""
+
+    @property
+    def version(self) -> Hashable:
+        """Differs whenever the edges or the numbering of the nodes do."""
+
+    def nodes_of(self, numbers: Sequence[int]) -> Nodes:
+        """This engine's nodes for the numbers of memory ids."""
+
+    def numbers_of(self, nodes: Nodes) -> NDArray[np.int64]: ...
+
+    def cost(self, scope: Scope, nodes: Nodes) -> int:
+        """Grows with the work that a step from these nodes would take."""
+
+    def step(self, scope: Scope, algorithm: str, frontier: Layer, through: Scores | float) -> Layer: ...
+
+    def links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Links: ...
+
+    def meet(self, algorithm: str, ahead: Scores, through: Scores | float, behind: Scores) -> float: ...
+
+    def walk(self, scope: Scope) -> Walk: ...
+
+    def drift(self, at: int) -> tuple[float, int]: ...
+
+
+def shares(totals: Scores) -> Scores:
+    """What one unit of strength carries of a node's rank. A total too small to divide by is no way out."""
+    return np.divide(1.0, totals, out=np.zeros(len(totals)), where=totals > 1e-300)

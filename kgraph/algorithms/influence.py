@@ -1,0 +1,43 @@
+"""Multi-hop influence: the sum over walks, each worth half as much for every node that it passes through."""
+
+import numpy as np
+
+from kgraph.algorithms.engine import Engine, Layer
+from kgraph.algorithms.scope import Scope
+from kgraph.algorithms.search import Between, Measure, Side
+
+INFLUENCE = Measure("multi-hop-influence", lambda _: 0.5)
+
+
+class Walks(Side):
+    """Every walk counts, so nothing is pruned but the source, to which none may return."""
+
+    def __init__(self, engine: Engine, scope: Scope, node: int, source: int | None) -> None:
+        super().__init__(engine, scope, INFLUENCE, node)
+        self._source = source
+
+    def _worthwhile(self, layer: Layer) -> Layer:
+        return layer if self._source is None else layer.where(layer.nodes != self._source)
+
+    def grow(self) -> Layer:
+        super().grow()
+        if self._source == self.layers[0].nodes[0]:
+            self.layers[-1] = self.frontier
+        return self.layers[-1]
+
+
+def between(engine: Engine, scope: Scope, source: int, target: int, max_hops: int) -> float:
+    search = Between(Walks(engine, scope, source, source), Walks(engine, scope.turned(), target, source))
+    total = 0.0
+    while search.hops < max_hops and not search.exhausted:
+        here, there = search.grow()
+        total += search.score(here, there) if len(here) else 0.0
+    return total
+
+
+def spread(walks: Walks, depth: int) -> tuple[Layer, list[Layer]]:
+    """The influence over all the hops up to `depth`, and over each number of hops."""
+    layers = [walks.grow() for _ in range(depth)]
+    nodes, places = np.unique(np.concatenate([layer.nodes for layer in layers]), return_inverse=True)
+    totals = np.bincount(places, np.concatenate([layer.scores for layer in layers]), len(nodes))
+    return Layer(nodes, totals.astype(np.float64)), layers

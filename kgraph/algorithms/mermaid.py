@@ -1,0 +1,36 @@
+"""Chains as a Mermaid flowchart."""
+
+from collections.abc import Iterable
+
+from kgraph.algorithms.records import Chain
+from kgraph.model import Memory
+
+_LONGEST_LABEL = 80
+
+
+def _quoted(text: str, suffix: str = "") -> str:
+    """Anything that Mermaid, Markdown or HTML could act on is written as a character code."""
+    text = " ".join(text.split())
+    text = (text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…") + suffix
+    return '"' + "".join(c if c.isalnum() or c in " -_./,…" else f"#{ord(c)};" for c in text) + '"'
+
+
+def _label(memory: Memory) -> str:
+    return _quoted(
+        memory.key, ", expired" if memory.expired else ", superseded" if memory.superseded_by else ""
+    )
+
+
+def mermaid(chains: Iterable[Chain]) -> str:
+    """One flowchart of all the chains. Each edge appears once, pointing as stored, with its strength."""
+    names: dict[str, str] = {}
+    nodes, edges = [], {}
+    for chain in chains:
+        for memory in chain.nodes:
+            if memory.id not in names:
+                names[memory.id] = f"n{len(names)}"
+                nodes.append(f"    {names[memory.id]}[{_label(memory)}]")
+        for edge in chain.edges:
+            label = _quoted(edge.relation, f" {edge.strength:.2f}")
+            edges[edge.id] = f"    {names[edge.source]} -->|{label}| {names[edge.target]}"
+    return "\n".join(["flowchart LR", *nodes, *edges.values()])

@@ -1,0 +1,115 @@
+"""The best paths between two memories."""
+
+from kgraph import calls
+from kgraph.algorithms.answers import chains, solving, with_shared_options
+from kgraph.algorithms.records import Chain
+from kgraph.algorithms.scope import ALGORITHMS, MAX_HOPS, Scope, Without, bounded, choice, scope_of, subject
+from kgraph.model import Memory, Ref, Texts, Time, number
+from kgraph.store.store import Store
+
+MAX_PATHS = 100
+
+
+@with_shared_options
+def path(
+    store: Store,
+    source: Ref,
+    target: Ref,
+    *,
+    algorithm: str = "least-decayed",
+    max_hops: int = 5,
+    direction: str = "out",
+    at: Time | None = None,
+    relations: Texts | None = None,
+    min_strength: float = 0.0,
+    without: Without | None = None,
+    trusted: bool = False,
+    engine: str = "auto",
+) -> Chain | None:
+    """The best path from one memory to another, or None; a notice then says if one runs the other way or further.
+
+    A path repeats no node. It follows every relation but mentions and contradicts. Ties go to fewer hops, and
+    then to the edges stored first.
+
+    Args:
+        source: Where the path starts.
+        target: Where it ends.
+        algorithm: What makes a path best. least-decayed: the greatest product of strength. shortest-path: the
+            fewest hops, then that product. highest-confidence: the greatest product of confidence. most-recent:
+            the newest oldest edge, scored by its age in days. highest-impact: the product of strength and, for
+            each node between the ends, its PageRank over the highest. multi-hop-influence: the least decayed
+            path, scored by the sum of product of strength * 0.5^(hops - 1) over all walks that never return to
+            the source.
+        max_hops: The most edges in the path, up to 32.
+        direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
+    """
+    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
+    return next(iter(_best(store, scope, source, target, algorithm, max_hops, 1, engine)), None)
+
+
+@with_shared_options
+def paths(
+    store: Store,
+    source: Ref,
+    target: Ref,
+    *,
+    k: int = 3,
+    algorithm: str = "least-decayed",
+    max_hops: int = 5,
+    direction: str = "out",
+    at: Time | None = None,
+    relations: Texts | None = None,
+    min_strength: float = 0.0,
+    without: Without | None = None,
+    trusted: bool = False,
+    engine: str = "auto",
+) -> list[Chain]:
+    """The k best paths from one memory to another, best first. Paths differ in at least one edge.
+
+    Args:
+        source: Where the paths start.
+        target: Where they end.
+        k: How many, up to 100.
+        algorithm: What makes a path best, as in `path`. With multi-hop-influence, all have the same total score.
+        max_hops: The most edges in a path, up to 32.
+        direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
+    """
+    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
+    return _best(store, scope, source, target, algorithm, max_hops, bounded(k, MAX_PATHS, "k"), engine)
+
+
+def _best(
+    store: Store, scope: Scope, source: Ref, target: Ref, algorithm: str, max_hops: int, k: int, engine: str
+) -> list[Chain]:
+    algorithm = choice(algorithm, ALGORITHMS, "algorithm")
+    bounded(max_hops, MAX_HOPS, "max_hops")
+    start, end = subject(store, source, scope), subject(store, target, scope)
+    with solving(store, scope, engine, ranks=algorithm == "highest-impact") as solver:
+        found = solver.paths(number(start.id), number(end.id), algorithm, max_hops, k)
+    if isinstance(found, list):
+        return chains(store, scope, algorithm, found)
+    _explain(start, end, max_hops, *found)
+    return []
+
+
+def _hops(count: int) -> str:
+    return f"{count} hop{'s' * (count != 1)}"
+
+
+def _explain(start: Memory, end: Memory, max_hops: int, hops: int | None, hops_back: int | None) -> None:
+    missing = f"There is no path from {start.key!r} to {end.key!r}"
+    if hops:
+        text = (
+            f"{missing} within {_hops(max_hops)}, but there is one of {hops} hops. Raise max_hops to {hops}."
+        )
+        calls.notice("more-hops", text, count=hops)
+    if hops_back:
+        opening = "There is also" if hops else f"{missing}, but there is"
+        text = (
+            f"{opening} one of {_hops(hops_back)} in the other direction, from {end.key!r} to {start.key!r}."
+        )
+        calls.notice("other-direction", text, count=hops_back)
+    if not hops and not hops_back:
+        calls.notice(
+            "no-path", f"{missing}, nor in the other direction, within the limit of {MAX_HOPS} hops."
+        )

@@ -1,0 +1,172 @@
+"""The engine that computes on the projection with NumPy what the files of `cypher/` compute in the database."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgraph.algorithms.adjacency import Adjacency
+from kgraph.algorithms.engine import DAMPING, SUMMED, Layer, Links, Nodes, Scores, shares
+from kgraph.algorithms.projection import Projection
+from kgraph.algorithms.scope import Scope
+from kgraph.model import SECONDS_PER_DAY
+from kgraph.store.database import ALWAYS, NEVER
+from kgraph.store.views import Moved
+
+_DAYS_PER_MICROSECOND = 1e-6 / SECONDS_PER_DAY
+
+
+class Way(NamedTuple):
+    """One way to cross edges: along their arrows or against them."""
+
+    adjacency: Adjacency
+    near: Nodes
+    far: Nodes
+    #: Which relations may be crossed this way, by code; None for all.
+    relations: NDArray[np.bool_] | None
+
+
+def _joined(parts: Sequence[tuple[NDArray[Any], ...]], *empty: type) -> tuple[NDArray[Any], ...]:
+    if len(parts) == 1:
+        return parts[0]
+    return tuple(map(np.concatenate, zip(*parts, strict=True))) or tuple(np.zeros(0, each) for each in empty)
+
+
+class ProjectionEngine:
+    """See `Engine`."""
+
+    def __init__(self, projection: Projection) -> None:
+        self._graph = projection
+        self._ways: dict[Scope, list[Way]] = {}
+
+    @property
+    def version(self) -> Hashable:
+        return self._graph.version
+
+    def nodes_of(self, numbers: Sequence[int]) -> Nodes:
+        try:
+            return np.array([self._graph.nodes[each] for each in numbers], np.int64)
+        except KeyError:
+            raise Moved from None
+
+    def numbers_of(self, nodes: Nodes) -> NDArray[np.int64]:
+        return self._graph.numbers.take(nodes)
+
+    def _ways_in(self, scope: Scope) -> list[Way]:
+        if (ways := self._ways.get(scope)) is None:
+            graph = self._graph
+            ways = self._ways[scope] = []
+            for direction, *way in (
+                ("out", graph.outgoing, graph.sources, graph.targets),
+                ("in", graph.incoming, graph.targets, graph.sources),
+            ):
+                crossed = [
+                    scope.follows(relation)
+                    and (
+                        scope.direction == "both"
+                        or (scope.direction == direction) != (relation in scope.reversed)
+                    )
+                    for relation in graph.relation_codes
+                ]
+                if any(crossed):
+                    ways.append(Way(*way, None if all(crossed) else np.array(crossed)))  # type: ignore[call-arg]
+        return ways
+
+    def cost(self, scope: Scope, nodes: Nodes) -> int:
+        return sum(way.adjacency.degree(nodes) for way in self._ways_in(scope))
+
+    def _weigh(
+        self, scope: Scope, algorithm: str, way: Way, places: Nodes | slice
+    ) -> tuple[Scores, NDArray[np.bool_]]:
+        """The weight of each of these edges, and whether it may be crossed."""
+        graph = self._graph
+        facts = graph.facts[places] if isinstance(places, slice) else graph.facts.take(places, axis=0)
+        confidence, decay, reinforced, start, end = facts.T
+        at = float(scope.at)
+        open_ = (start <= at) & (at < end)
+        weight = confidence if algorithm == "highest-confidence" else reinforced
+        if (faded := algorithm not in ("highest-confidence", "most-recent")) or scope.min_strength:
+            strength = confidence * np.exp(np.minimum(reinforced - at, 0.0) * _DAYS_PER_MICROSECOND * decay)
+            weight = strength if faded else weight
+            if scope.min_strength:
+                open_ &= strength >= scope.min_strength
+        if way.relations is not None:
+            open_ &= way.relations.take(graph.relations[places])
+        if scope.since != ALWAYS:
+            open_ &= reinforced >= scope.since
+        if scope.edges or scope.keeping:
+            open_ &= np.isin(
+                graph.edges[places], np.array([*scope.edges], np.int64), invert=not scope.keeping
+            )
+        if scope.without:
+            open_ &= np.isin(way.far[places], self.nodes_of([*scope.without]), invert=True)
+        return weight, open_
+
+    def _cross(self, scope: Scope, algorithm: str, nodes: Nodes) -> tuple[NDArray[Any], ...]:
+        """For each edge that can be crossed: its node's place among `nodes`, its neighbour, place and weight."""
+        parts = []
+        for way in self._ways_in(scope):
+            places, owners = way.adjacency.gather(nodes)
+            weight, open_ = self._weigh(scope, algorithm, way, places)
+            if not open_.all():
+                places, owners, weight = places[open_], owners[open_], weight[open_]
+            parts.append((owners, way.far.take(places), places, weight))
+        return _joined(parts, np.int64, np.int64, np.int64, np.float64)
+
+    def step(self, scope: Scope, algorithm: str, frontier: Layer, through: Scores | float) -> Layer:
+        owners, neighbours, _, weight = self._cross(scope, algorithm, frontier.nodes)
+        if algorithm == "most-recent":
+            reached = np.minimum(frontier.scores.take(owners), weight)
+        else:
+            reached = (frontier.scores * through).take(owners) * weight
+        if len(neighbours) < 2:
+            return Layer(neighbours, reached)
+        order = neighbours.argsort()
+        neighbours = neighbours.take(order)
+        first = np.ones(len(neighbours), np.bool_)
+        np.not_equal(neighbours[1:], neighbours[:-1], out=first[1:])
+        (starts,) = first.nonzero()
+        gather = np.add if algorithm in SUMMED else np.maximum
+        return Layer(neighbours.take(starts), gather.reduceat(reached.take(order), starts))
+
+    def links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Links:
+        owners, neighbours, places, weight = self._cross(scope, algorithm, nodes)
+        return Links(nodes.take(owners), neighbours, self._graph.edges.take(places), weight)
+
+    def meet(self, algorithm: str, ahead: Scores, through: Scores | float, behind: Scores) -> float:
+        whole = np.minimum(ahead, behind) if algorithm == "most-recent" else ahead * through * behind
+        return float(whole.sum() if algorithm in SUMMED else whole.max())
+
+    def walk(self, scope: Scope) -> "MatrixWalk":
+        graph, parts = self._graph, []
+        everything = slice(graph.edge_count)
+        left_out = self.nodes_of([*scope.without])
+        for way in self._ways_in(scope):
+            weight, open_ = self._weigh(scope, "pagerank", way, everything)
+            near, far = way.near[everything], way.far[everything]
+            open_ &= np.isin(near, left_out, invert=True)
+            parts.append((near, far, weight) if open_.all() else (near[open_], far[open_], weight[open_]))
+        nodes = np.setdiff1d(graph.living(), left_out, assume_unique=True)
+        return MatrixWalk(nodes, graph.node_count, *_joined(parts, np.int64, np.int64, np.float64))
+
+    def drift(self, at: int) -> tuple[float, int]:
+        _, decay, _, start, end = self._graph.facts[: self._graph.edge_count].T
+        ahead = at < end
+        change = np.where(at < start, start, end).min(where=ahead, initial=NEVER)
+        return float(decay.max(where=ahead, initial=0.0)), int(change)
+
+
+class MatrixWalk:
+    def __init__(self, nodes: Nodes, count: int, near: Nodes, far: Nodes, weight: Scores) -> None:
+        from scipy.sparse import coo_array
+
+        self.nodes = nodes
+        carried = weight * shares(np.bincount(near, weight, count)).take(near)
+        if len(nodes) < count:
+            near, far = nodes.searchsorted(near), nodes.searchsorted(far)
+        self._matrix = coo_array((carried, (far.astype(np.int32), near.astype(np.int32))), (len(nodes),) * 2)
+
+    def advance(self, ranks: Scores, restart: Scores) -> Scores:
+        inflow: Scores = np.atleast_1d(self._matrix @ ranks)
+        return DAMPING * inflow + (1 - DAMPING * inflow.sum()) * restart  # type: ignore[no-any-return]

@@ -1,0 +1,113 @@
+"""The owner's own Cypher, which may only read.
+
+A read-only transaction is not enough: inside one, a query can read and write files, or commit and go on to write.
+So a query is taken apart into tokens first, and the database gets only what was checked.
+"""
+
+import re
+from typing import Any
+
+from kgraph import calls
+from kgraph.clock import parse_duration
+from kgraph.errors import InvalidInput, Refused
+from kgraph.memories import fields
+from kgraph.model import Duration
+from kgraph.store.database import Database
+from kgraph.store.store import Store
+
+MAX_QUERY_BYTES = 50_000
+MAX_NESTING = 24
+MAX_TOKENS = 2_000
+_TOKEN = re.compile(
+    r"""(?P<blank>\s+|//[^\r\n]*|/\*.*?\*/)
+    |(?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)
+    |(?P<number>0[xX][0-9a-fA-F]+|[0-9]+(?:[eE][-+]?[0-9]+)?)
+    |(?P<word>[^\W0-9]\w*)
+    |(?P<unclosed>/\*|['"`\\])
+    |(?P<sign>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+#: Neo4j replaces these escapes before it parses, so they could end a string early.
+_ESCAPED_QUOTE = re.compile(r"\\u+00(22|27|5c|60)", re.IGNORECASE)
+_OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN")
+_WRITES = {"CREATE", "MERGE", "SET", "DELETE", "DETACH", "REMOVE", "INSERT", "FOREACH"}
+_ESCAPES = {"LOAD", "COPY", "CALL", "USE", "APOC"}
+
+
+def cypher(
+    store: Store,
+    query: str,
+    parameters: dict[str, Any] | None = None,
+    *,
+    timeout: Duration = 10,
+    limit: int = 100_000,
+) -> list[dict[str, Any]]:
+    """Run one read query of your own, over `(:Memory)-[:Link]->(:Memory)`, and return its rows by column name.
+
+    It sees what is stored, expired memories included. Writes are refused, since they would bypass the journal;
+    so are LOAD, COPY and CALL.
+
+    Args:
+        query: One Cypher statement, in the back end's dialect.
+        parameters: The values of the query's `$names`.
+        timeout: How long it may run.
+        limit: The most rows to return.
+    """
+    text, seconds = read_only(query), parse_duration(timeout, "timeout").total_seconds()
+    fields.count(limit, "limit")
+    with store.part(Database).reading() as reader:
+        rows = reader.query(text, parameters or {}, seconds, limit + 1)
+    if len(rows) > limit:
+        calls.notice(
+            "limit", f"These are the first {limit:,} rows, and there are more. Raise the limit to see them."
+        )
+    return rows[:limit]
+
+
+def read_only(query: str) -> str:
+    """The query without its comments, if it is one statement that only reads the graph."""
+    fields.name(query, "query", MAX_QUERY_BYTES)
+    tokens: list[str] = []
+    text: list[str] = []
+    for match in _TOKEN.finditer(query):
+        token, kind = match[0], match.lastgroup
+        if kind == "unclosed" or (kind == "quoted" and _ESCAPED_QUOTE.search(token)):
+            raise InvalidInput(
+                f"query: the quote, comment or backslash at character {match.start() + 1} is not closed or not "
+                "allowed there. Pass text as a parameter."
+            )
+        if kind == "word" and text[-1:] not in (["."], ["$"]):
+            _check_word(token)
+        if kind != "blank":
+            tokens.append(token.upper())
+        text.append(re.sub(r"[^\n]", " ", token) if kind == "blank" else token)
+    _check_shape(tokens[:-1] if tokens[-1:] == [";"] else tokens)
+    return "".join(text).strip()
+
+
+def _check_word(word: str) -> None:
+    hint = f"If it is a name, write it as `{word}`."
+    if word.upper() in _WRITES:
+        raise Refused(
+            f"query: {word.upper()} would write, and bypass the journal. Use store, link or delete instead. {hint}"
+        )
+    if word.upper() in _ESCAPES:
+        raise Refused(
+            f"query: {word.upper()} could write or reach files, and only reading the graph is allowed. {hint}"
+        )
+
+
+def _check_shape(tokens: list[str]) -> None:
+    if ";" in tokens:
+        raise Refused("query: only one statement is allowed, and it may only read.")
+    if not tokens or tokens[0] not in _OPENINGS:
+        raise Refused(f"query: it may only read, so it must start with one of {', '.join(_OPENINGS)}.")
+    depth = deepest = 0
+    for token in tokens:
+        depth += (token in ("(", "[", "{", "CASE")) - (token in (")", "]", "}", "END") and depth > 0)
+        deepest = max(deepest, depth)
+    if deepest > MAX_NESTING or len(tokens) > MAX_TOKENS:
+        raise InvalidInput(
+            f"query: it may have up to {MAX_TOKENS:,} words and signs, nested up to {MAX_NESTING} deep. "
+            "Pass long lists as parameters."
+        )

@@ -1,0 +1,70 @@
+"""The memories that the graph's edges lead to most."""
+
+import math
+from collections.abc import Sequence
+
+from kgraph.algorithms.answers import hidden, note_limit, solving, with_shared_options
+from kgraph.algorithms.scope import Scope, Without, bounded, scope_of, subject
+from kgraph.errors import InvalidInput
+from kgraph.memories import fields
+from kgraph.model import Hit, Ref, Refs, Texts, Time, memory_id, number
+from kgraph.store.store import Store
+
+MAX_ITERATIONS = 1_000
+
+
+@with_shared_options
+def pagerank(
+    store: Store,
+    *,
+    limit: int | None = None,
+    personalize: Refs | None = None,
+    weights: Sequence[float] | None = None,
+    direction: str = "out",
+    iterations: int | None = None,
+    at: Time | None = None,
+    relations: Texts | None = None,
+    min_strength: float = 0.0,
+    without: Without | None = None,
+    trusted: bool = False,
+    engine: str = "auto",
+) -> list[Hit]:
+    """Memories by PageRank, highest first. The scores of all of them sum to 1.
+
+    Edges weigh by their strength, and parallel ones add up. Damping is 0.85, and the rank of a memory without a
+    way out is spread like the restart. Every relation is followed but mentions and contradicts. Expired memories
+    pass rank on and take no share; neither do entities that texts merely mention.
+
+    Args:
+        limit: The most memories to return; by default all.
+        personalize: Restart the walk at these memories, instead of anywhere.
+        weights: How often to restart at each of them, in the same order; by default equally.
+        direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
+        iterations: Stop after exactly this many rounds, instead of when the scores settle.
+    """
+    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
+    favoured = _favoured(store, scope, personalize, weights)
+    rounds = None if iterations is None else bounded(iterations, MAX_ITERATIONS, "iterations")
+    asked_for = {each for each, _ in favoured}
+    unranked = [
+        each for each in hidden(store, mentions=not scope.follows("mentions")) if each not in asked_for
+    ]
+    with solving(store, scope, engine, ranks=True) as solver:
+        numbers, scores, total = solver.ranks(favoured, rounds, unranked, fields.count(limit, "limit"))
+    note_limit(len(numbers), total, "memories")
+    return list(map(Hit, store.memories([*map(memory_id, numbers)], scope.time), scores))
+
+
+def _favoured(
+    store: Store, scope: Scope, given: Refs | None, weights: Sequence[float] | None
+) -> list[tuple[int, float]]:
+    refs: Sequence[Ref] = [] if given is None else given if isinstance(given, list) else [given]  # type: ignore[list-item]
+    if weights is None:
+        weights = [1.0] * len(refs)
+    elif len(weights) != len(refs) or not all(0 <= each < math.inf for each in weights) or not any(weights):
+        raise InvalidInput(
+            "weights: give one number of 0 or more for each memory in `personalize`, not all 0."
+        )
+    return [
+        (number(subject(store, ref, scope).id), weight) for ref, weight in zip(refs, weights, strict=True)
+    ]

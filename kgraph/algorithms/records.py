@@ -1,0 +1,79 @@
+"""What causal questions are answered with."""
+
+from typing import Any
+
+from kgraph.model import Edge, Memory, Record
+
+
+class Chain(Record, kw_only=True, frozen=True):
+    """Memories joined by edges.
+
+    Attributes:
+        nodes: The memories in order; in a causal chain, from cause to effect.
+        edges: The edge between each node and the next, as stored, so it may point the other way.
+        score: What the algorithm made of it. For most-recent, the age in days of the oldest edge.
+        algorithm: The algorithm that chose it.
+        strength: The product of the edges' strengths.
+        root: Whether `why` found the first node to be a root cause: one without a known cause.
+        cut: Whether the depth of a `why` ended the chain, although its first node has further causes.
+    """
+
+    nodes: list[Memory]
+    edges: list[Edge]
+    score: float
+    algorithm: str = "least-decayed"
+    strength: float = 1.0
+    root: bool = False
+    cut: bool = False
+
+    def to_mermaid(self) -> str:
+        """This chain as a Mermaid flowchart."""
+        from kgraph.algorithms.mermaid import mermaid
+
+        return mermaid([self])
+
+
+class CommonCause(Record, kw_only=True, frozen=True):
+    """A memory that leads to each of several others.
+
+    Attributes:
+        memory: The cause.
+        score: The product of its chains' scores; for most-recent, the greatest of their ages.
+        chains: Its best chain to each of the memories asked about, in their order.
+    """
+
+    memory: Memory
+    score: float
+    chains: list[Chain]
+
+
+class Suspect(Record, kw_only=True, frozen=True):
+    """Something that happened shortly before a memory. Nothing shows that it was a cause.
+
+    Attributes:
+        memory: What happened.
+        seconds_before: How long before.
+        shared: The values that both have, by the name of the field.
+        status: Always `unproven`.
+    """
+
+    memory: Memory
+    seconds_before: float
+    shared: dict[str, Any]
+    status: str = "unproven"
+
+
+class Decision(Record, kw_only=True, frozen=True):
+    """A decision just recorded.
+
+    Attributes:
+        memory: The decision.
+        reasons: The memories that support it.
+        superseded: The memories that it replaces.
+        affected: What depended on those and may need another look, each as a chain from the one replaced.
+    """
+
+    memory: Memory
+    reasons: list[Memory]
+    superseded: list[Memory]
+    affected: list[Chain]

@@ -1,0 +1,110 @@
+"""What happened shortly before a memory. It is offered for a person to check, and never stored as a cause."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from kgraph import calls
+from kgraph.algorithms.answers import note_limit
+from kgraph.algorithms.records import Suspect
+from kgraph.algorithms.scope import ENGINES, Without, choice, left_out
+from kgraph.clock import micros, parse_duration
+from kgraph.errors import InvalidInput
+from kgraph.memories import fields
+from kgraph.model import Duration, Memory, Ref, Texts, has_expired, is_placeholder, memory_id, number
+from kgraph.store.database import Database
+from kgraph.store.store import Store
+
+_FIELDS = ("tags", "namespace", "agent", "session", "source", "kind")
+_PAGE = 2_000
+
+
+def suspects(
+    store: Store,
+    ref: Ref,
+    *,
+    window: Duration = "1d",
+    shares: Texts | None = None,
+    limit: int | None = None,
+    without: Without | None = None,
+    engine: str = "auto",
+) -> list[Suspect]:
+    """What happened shortly before a memory and shares chosen metadata with it, latest first. All are unproven.
+
+    Nothing is stored. Once one is shown to be a cause, `link` it.
+
+    Args:
+        ref: The memory to find suspects for.
+        window: How far before its `occurred_at` to look, such as `90m`.
+        shares: The metadata fields that must all be equal, such as `service` or `labels.region`. Lists need one
+            item in common. Where there is no such metadata: tags, namespace, agent, session, source or kind.
+        limit: The most suspects to return; by default all.
+        without: Memories that have been ruled out.
+        engine: `cypher` finds the candidates in the graph database; the others, in an index.
+    """
+    memory, now = store.resolve(ref), store.now()
+    wanted = {name: _required(memory, name) for name in fields.tags(shares)}
+    until = micros(memory.occurred_at)
+    since = until - round(parse_duration(window, "window").total_seconds() * 1e6)
+    ruled_out = {number(memory.id), *left_out(store, without or ())[0]}
+    found = []
+    for other in _between(store, since, until, choice(engine, ENGINES, "engine")):
+        shared = {name: _common(value, _value(other, name)) for name, value in wanted.items()}
+        if (
+            number(other.id) not in ruled_out
+            and _happened(other, memory, since, now)
+            and None not in shared.values()
+        ):
+            seconds = (memory.occurred_at - other.occurred_at).total_seconds()
+            found.append(Suspect(memory=store.show(other), seconds_before=seconds, shared=shared))
+    shown = sorted(found, key=lambda each: (each.seconds_before, each.memory.id))[
+        : fields.count(limit, "limit")
+    ]
+    if not found:
+        alike = f" with the same {' and '.join(wanted)}" if wanted else ""
+        calls.notice(
+            "no-suspect", f"Nothing{alike} happened in the window before {memory.key!r}. Try a wider one."
+        )
+    note_limit(len(shown), len(found), "suspects")
+    return shown
+
+
+def _between(store: Store, since: int, until: int, engine: str) -> Iterator[Memory]:
+    if engine == "cypher":
+        with store.part(Database).reading() as reader:
+            numbers = reader.run("suspects", {"since": since, "until": until})["node"].tolist()
+    else:
+        query = "SELECT n FROM memories WHERE occurred BETWEEN ? AND ? AND NOT mention"
+        numbers = [each for (each,) in store.catalog.rows(query, since, until)]
+    for start in range(0, len(numbers), _PAGE):
+        yield from store.catalog.by_id(Memory, map(memory_id, numbers[start : start + _PAGE])).values()
+
+
+def _happened(other: Memory, memory: Memory, since: int, now: datetime) -> bool:
+    """An entity that was only linked to has no time of its own."""
+    in_window = since <= micros(other.occurred_at) <= micros(memory.occurred_at)
+    return in_window and not is_placeholder(other) and not has_expired(other, now)
+
+
+def _value(memory: Memory, name: str) -> Any:
+    if name in memory.metadata:
+        return memory.metadata[name]
+    value: Any = memory.metadata
+    for part in name.removeprefix("metadata.").split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return getattr(memory, name) if value is None and name in _FIELDS else value
+
+
+def _required(memory: Memory, name: str) -> Any:
+    if (value := _value(memory, name)) in (None, []):
+        choices = ", ".join([*memory.metadata, *(each for each in _FIELDS if getattr(memory, each))][:30])
+        raise InvalidInput(f"shares: {memory.key!r} has no {name[:60]!r}. Choose from {choices}.")
+    return value
+
+
+def _common(mine: Any, theirs: Any) -> Any:
+    """What two values have in common, or None."""
+    if not isinstance(mine, list) and not isinstance(theirs, list):
+        return mine if mine == theirs else None
+    mine, theirs = (each if isinstance(each, list) else [each] for each in (mine, theirs))
+    return [item for item in mine if item in theirs] or None

@@ -1,0 +1,47 @@
+"""Chains as text for a terminal."""
+
+from typing import Any
+
+from kgraph.cli import text
+
+_LONGEST_NAME = 150
+
+
+def arrow(edge: dict[str, Any], start: str, at: str | None) -> str:
+    """An edge with its strength and age, pointing as stored when read from the node with the id `start`."""
+    label = (
+        f"{text.line(edge['relation'], 30)} {edge['strength']:.2f}, {text.age(edge['last_reinforced'], at)}"
+    )
+    return f"─{label}→" if edge["source"] == start else f"←{label}─"
+
+
+def arrows(chain: dict[str, Any], at: str | None = None, indent: str = "") -> str:
+    """A chain on one line, or a hop on each where that would not fit. Ages are counted up to `at`."""
+    names = [text.line(text.name(node), _LONGEST_NAME) for node in chain["nodes"]]
+    hops = [
+        f"{arrow(edge, node['id'], at)} {name}"
+        for edge, node, name in zip(chain["edges"], chain["nodes"], names[1:], strict=False)
+    ]
+    whole = " ".join([names[0], *hops])
+    return whole if len(indent + whole) <= text.width() else f"\n{indent}  ".join([names[0], *hops])
+
+
+def score(chain: dict[str, Any]) -> str:
+    return f"{chain['score']:.1f}d" if chain["algorithm"] == "most-recent" else figure(chain["score"])
+
+
+def figure(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.01 or not value else f"{value:.1e}"
+
+
+def listing(chains: list[dict[str, Any]], at: str | None = None, *, quote: bool = False) -> str:
+    """Scored chains, one below the other. With `quote`, each is followed by what its first node says."""
+    scores = [score(chain) for chain in chains]
+    indent = " " * (max(map(len, scores), default=0) + 2)
+    lines = []
+    for chain, scored in zip(chains, scores, strict=True):
+        mark = "  [root cause]" if chain["root"] else "  [cut by depth]" if chain["cut"] else ""
+        lines.append(f"{scored:<{len(indent)}}{arrows(chain, at, indent)}{mark}")
+        if quote and (value := chain["nodes"][0]["value"].strip()):
+            lines.append(f'{indent}"{text.line(value, max(30, text.width() - len(indent) - 2))}"')
+    return "\n".join(lines)

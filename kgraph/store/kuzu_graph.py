@@ -1,0 +1,164 @@
+"""The view that holds the graph in Kùzu, or in its fork Ladybug."""
+
+import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
+import resource
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pyarrow as pa
+
+from kgraph.model import Edge, Memory, number
+from kgraph.store import files
+from kgraph.store.database import cypher_file
+from kgraph.store.kuzu_reader import KuzuReader
+from kgraph.store.kuzu_tables import edge_table, memory_table
+from kgraph.store.views import Delta, Snapshot, View
+
+_BUFFER_POOL = 768 << 20
+_MAPPING = 1 << 36
+#: From this many records on, one statement that scans the table beats one statement for each.
+_BULK = 40
+_COPY_BYTES = 96 << 20
+#: Kùzu never gives space back. It is rebuilt once it is this many times its size when built, plus the slack.
+_WEAR, _SLACK = 3, 48 << 20
+_WEIGHT = "weight.json"
+
+
+def _mapping() -> int:
+    """The address space to reserve: a power of two, and well within `ulimit -v`."""
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return (
+        _MAPPING if allowed == resource.RLIM_INFINITY else min(_MAPPING, 1 << (allowed // 4).bit_length() - 1)
+    )
+
+
+class KuzuGraph(View, KuzuReader):
+    batch = 50_000
+
+    def __init__(self, engine: ModuleType, folder: Path | None, checkpoint_bytes: int) -> None:
+        self._folder = folder
+        mapping = _mapping()
+        database = engine.Database(
+            folder / "graph.db" if folder else ":memory:",
+            # In memory, the pool is the only home that the graph has.
+            buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else mapping // 2,
+            max_db_size=mapping,
+            checkpoint_threshold=checkpoint_bytes,
+        )
+        KuzuReader.__init__(self, engine, database)
+        self._writer = engine.Connection(database)
+        weight = files.read_mark(folder / _WEIGHT) if folder else {}
+        #: No record here has a greater number, so one that has is new.
+        self._last: int = weight.get("last", 0)
+        #: Bytes of records: those first put, and those put over others or deleted.
+        self._fresh: int = weight.get("fresh", 0)
+        self._stale: int = weight.get("stale", 0)
+        self._size = 0
+
+    def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
+        self._writer.execute(statement, dict(parameters or {})).close()
+
+    def load(self, snapshot: Snapshot) -> None:
+        for statement in cypher_file("kuzu", "schema").split(";")[:-1]:
+            self._execute(statement)
+        self._copy("Memory", map(memory_table, snapshot.memories()))
+        self._copy("Link", map(edge_table, snapshot.edges()))
+
+    def _copy(self, table: str, pages: Iterable[pa.Table]) -> None:
+        held: list[pa.Table] = []
+        size = 0
+
+        def flush() -> None:
+            rows = pa.concat_tables(held).combine_chunks()
+            held.clear()
+            self._execute(f"COPY {table} FROM $rows", {"rows": rows})
+
+        for page in pages:
+            self._count(page)
+            held.append(page)
+            size += page.nbytes
+            if size > _COPY_BYTES:
+                flush()
+                size = 0
+        if held:
+            flush()
+
+    def _count(self, rows: pa.Table) -> None:
+        self._last = max(self._last, int(rows["n"].to_numpy().max()))
+        self._fresh += rows.nbytes
+
+    def apply(self, delta: Delta) -> None:
+        last = self._last
+        self._delete_edges([edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= last])
+        self._delete_memories([memory for memory in delta.deleted_memories if number(memory.id) <= last])
+        self._merge([memory for memory in delta.memories if number(memory.id) <= last])
+        if new := [memory for memory in delta.memories if number(memory.id) > last]:
+            self._insert("Memory", memory_table(new), "CREATE (:Memory {%s})")
+        if delta.edges:
+            ends = "MATCH (a:Memory {id: $source}), (b:Memory {id: $target})"
+            self._insert("Link", edge_table(delta.edges), ends + " CREATE (a)-[:Link {%s}]->(b)")
+        self._size = files.size_of(self._folder) if self._folder else 0
+
+    def _each(self, statement: str, rows: pa.Table) -> None:
+        self._execute("BEGIN TRANSACTION")
+        for row in rows.to_pylist():
+            self._execute(statement, row)
+        self._execute("COMMIT")
+
+    def _insert(self, table: str, rows: pa.Table, statement: str) -> None:
+        if len(rows) >= _BULK:
+            self._copy(table, [rows])
+        else:
+            self._count(rows)
+            names = rows.column_names[2 if table == "Link" else 0 :]
+            self._each(statement % ", ".join(f"{name}: ${name}" for name in names), rows)
+
+    def _merge(self, memories: Sequence[Memory]) -> None:
+        if not memories:
+            return
+        rows = memory_table(memories)
+        self._stale += rows.nbytes
+        settings = ", ".join(f"m.{name} = ${name}" for name in rows.column_names[1:])
+        if len(rows) < _BULK:
+            self._each(f"MERGE (m:Memory {{id: $id}}) SET {settings}", rows)
+        else:
+            merge = f"LOAD FROM $rows MERGE (m:Memory {{id: id}}) SET {settings.replace('$', '')}"
+            self._execute(merge, {"rows": rows})
+
+    def _delete_edges(self, edges: Sequence[Edge]) -> None:
+        if not edges:
+            return
+        rows = edge_table(edges)
+        self._stale += rows.nbytes
+        if len(rows) < _BULK:
+            statement = "MATCH (:Memory {id: $source})-[e:Link]->() WHERE e.n = $n DELETE e"
+            self._each(statement, rows.select(["source", "n"]))
+        else:
+            statement = "LOAD FROM $rows MATCH ()-[e:Link]->() WHERE e.n = n DELETE e"
+            self._execute(statement, {"rows": rows.select(["n"])})
+
+    def _delete_memories(self, memories: Sequence[Memory]) -> None:
+        if not memories:
+            return
+        rows = memory_table(memories)
+        self._stale += rows.nbytes
+        if len(rows) < _BULK:
+            self._each("MATCH (m:Memory {id: $id}) DETACH DELETE m", rows.select(["id"]))
+        else:
+            statement = "LOAD FROM $rows MATCH (m:Memory) WHERE m.n = n DETACH DELETE m"
+            self._execute(statement, {"rows": rows.select(["n"])})
+
+    def worn(self) -> bool:
+        return max(self._size, self._stale * _WEAR) > self._fresh * _WEAR + _SLACK
+
+    def close(self, *, save: bool) -> None:
+        try:
+            if save and self._folder:
+                self._execute("CHECKPOINT")
+                weight = {"last": self._last, "fresh": self._fresh, "stale": self._stale}
+                files.write_mark(self._folder / _WEIGHT, weight)
+        finally:
+            self._writer.close()
+            self._database.close()

@@ -1,0 +1,83 @@
+"""Reading from Kùzu: kgraph's own Cypher files, and users' queries."""
+
+import functools
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import UTC, datetime
+from types import ModuleType
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from kgraph.errors import InvalidInput, Refused, Unavailable
+from kgraph.store.database import Columns, cypher_file
+
+_MANY_ROWS = "// For many rows, start instead with:"
+#: A list is searched once for every node, and a table joined with every edge; they cost the same about here.
+_LONGEST_LIST = 600
+_EITHER_WAY = "-[e:Link]-()"
+_ONE_WAY = {"out": "-[e:Link]->()", "in": "<-[e:Link]-()"}
+
+
+@functools.cache
+def _statement(name: str, many: bool, direction: str | None) -> str:
+    """A file as it runs fastest. Neither change alters its result."""
+    text = cypher_file("kuzu", name)
+    text = text.partition(_MANY_ROWS)[2] if many else text
+    text = text.replace(_EITHER_WAY, _ONE_WAY.get(direction or "", _EITHER_WAY))
+    return "\n".join(line for line in text.splitlines() if not line.startswith("//"))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        internal = ("_id", "_src", "_dst")
+        return {str(key): _plain(item) for key, item in value.items() if str(key).lower() not in internal}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime) and not value.tzinfo:
+        value = value.replace(tzinfo=UTC)
+    return msgspec.to_builtins(value, enc_hook=str)
+
+
+class KuzuReader:
+    """See `Reader`. Each query has a connection of its own, so that threads do not wait for each other."""
+
+    def __init__(self, engine: ModuleType, database: Any) -> None:
+        self._engine, self._database = engine, database
+
+    def run(self, name: str, parameters: Mapping[str, Any], rows: Columns | None = None) -> Columns:
+        rows = rows or {}
+        many = any(len(column) > _LONGEST_LIST for column in rows.values())
+        given = {"rows": pa.table(rows)} if many else {key: column.tolist() for key, column in rows.items()}
+        direction = None if parameters.get("reversed") else parameters.get("direction")
+        try:
+            with (
+                closing(self._engine.Connection(self._database)) as connection,
+                closing(
+                    connection.execute(_statement(name, many, direction), {**parameters, **given})
+                ) as result,
+            ):
+                table = result.get_as_arrow(100_000)
+                return {column: table[column].to_numpy() for column in table.column_names}
+        except RuntimeError as error:
+            raise Unavailable(
+                f"The graph database could not run {name}.cypher: {error} Try engine='projection'."
+            ) from error
+
+    def query(
+        self, text: str, parameters: Mapping[str, Any], seconds: float, limit: int
+    ) -> list[dict[str, Any]]:
+        with closing(self._engine.Connection(self._database)) as connection:
+            connection.execute("BEGIN TRANSACTION READ ONLY").close()
+            connection.set_query_timeout(max(1, round(seconds * 1000)))
+            try:
+                with closing(connection.execute(text, dict(parameters))) as result:
+                    names = result.get_column_names()
+                    return [_plain(dict(zip(names, row, strict=True))) for row in result.get_n(limit)]
+            except (RuntimeError, ValueError, TypeError, OverflowError) as error:
+                if str(error).startswith("Interrupted"):
+                    raise Refused(
+                        f"The query ran past its time limit of {seconds:g} s. Narrow it, or raise `timeout`."
+                    ) from None
+                raise InvalidInput(f"query: {error}") from None
