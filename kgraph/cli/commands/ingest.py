@@ -1,0 +1,77 @@
+"""`kgraph ingest`: bringing in what users already have, and writing the graph out for other tools."""
+
+from typing import Any
+
+from kgraph.cli import text
+from kgraph.cli.command import Invocation, command, option, switch
+from kgraph.errors import InvalidInput
+
+_ALL_PROJECTS = switch("--all-projects", help="Claude Code's auto-memory of every project")
+_PASSED_OVER = {
+    "repeated": "repeated",
+    "unknown end": "linking to something that is not there",
+    "expired": "expired, or linking to what has",
+    "deleted": "deleted, or linking to what was",
+}
+
+
+def _report(report: dict[str, Any]) -> str:
+    counts = ("added", "updated", "unchanged", "removed")
+    rows = [[sort, *(f"{report[sort][count]:,}" for count in counts)] for sort in ("memories", "edges")]
+    lines = [text.table([", ".join(report["formats"]), *counts], rows)]
+    if count := report["entities"]:
+        lines.append(f"Created {text.counted(count, 'entity', 'entities')} for names that have no memory.")
+    if count := report["self_links"]:
+        lines.append(f"Passed over {text.counted(count, 'row')} linking something to itself.")
+    for reason, count in report["passed_over"].items():
+        lines.append(f"Passed over {text.counted(count, 'row')}: {_PASSED_OVER.get(reason, reason)}.")
+    if count := report["refused"]:
+        lines += [f"Refused {text.counted(count, 'row')}:", *(f"  {problem}" for problem in report["problems"])]
+    return "\n".join(lines)
+
+
+@command(
+    "ingest",
+    option("source", nargs="?", metavar="SOURCE", help="a file, a folder or a git repository"),
+    option(
+        "--as",
+        dest="kind",
+        metavar="FORMAT",
+        help="jsonl, json, csv, graphml, adr, git, markdown, claude, ruflo or mcp-memory (default: told from SOURCE)",
+    ),
+    option("--namespace", "-n", help="put everything here, and keep its edges inside"),
+    option(
+        "--columns",
+        action="append",
+        metavar="LIST",
+        help="other names, like source=cause.label,target=effect.label; or a missing header, like source,target,note",
+    ),
+    switch("--skip-invalid", help="load the good rows and list the bad ones"),
+    switch("--no-embed", help="leave what is written to keyword search"),
+    switch("--wait", help="return only when everything is embedded"),
+    _ALL_PROJECTS,
+    example="kgraph ingest docs/decisions\nkgraph ingest .\nkgraph ingest --as claude\n"
+    "kgraph ingest edges.jsonl --columns source=cause.label,target=effect.label",
+)
+def ingest(cli: Invocation) -> None:
+    """Import memories and edges from a file, a folder or a git repository.
+
+    It all goes in at once or not at all. Run again, it brings in only what changed.
+    """
+    args = cli.args
+    if args.source is None and not (args.kind or args.all_projects):
+        raise InvalidInput("source: say what to ingest, like `kgraph ingest .` for this repository.")
+    with cli.graph() as graph:
+        report = graph.ingest(
+            "." if args.source is None else args.source,
+            format=args.kind,
+            namespace=args.namespace,
+            embed=not args.no_embed,
+            columns=",".join(args.columns) if args.columns else None,
+            skip_invalid=bool(args.skip_invalid),
+            all_projects=bool(args.all_projects),
+        )
+        result = cli.plain(graph, report)
+        if args.wait:
+            graph.wait_until_indexed()
+    cli.show(result, _report)

@@ -1,0 +1,110 @@
+"""From the name at an end of an imported edge to a memory."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from kgraph.errors import Ambiguous, NotFound, Refused
+from kgraph.ingest import past
+from kgraph.ingest.records import Batch, Name, Place
+from kgraph.memories import entities, fields
+from kgraph.model import Memory, is_mention, is_placeholder
+from kgraph.store import references
+from kgraph.store.transaction import Transaction
+
+
+def check_namespace(batch: Batch, namespace: str) -> str:
+    if namespace == fields.CLAUDE_NAMESPACE and batch.format != "claude":
+        raise Refused(
+            f"namespace: {namespace!r} mirrors Claude Code's auto-memory, and only its importer writes there."
+        )
+    return fields.name(namespace, "namespace")
+
+
+class Ends:
+    """A name means a memory of the same batch, else one of the batch's namespace, else any, else a new entity."""
+
+    def __init__(self, tx: Transaction, batch: Batch) -> None:
+        self._tx, self._batch = tx, batch
+        self._found: dict[Name, Memory] = {}
+        self._own: dict[str, Memory | None] = {}
+        self.created = 0
+
+    def offer(self, memory: Memory, key: str) -> None:
+        """Say that a row of the batch with this key is that memory."""
+        first = self._own.get(key, memory)
+        self._own[key] = memory if first and first.id == memory.id else None
+
+    def forget(self) -> None:
+        """Look again for names that were found before keys changed."""
+        self._found.clear()
+
+    def all(self) -> Iterable[Memory]:
+        return self._found.values()
+
+    def find(self, name: Name, field: str) -> Memory | None:
+        """The memory meant, unless it has yet to be made. This changes nothing."""
+        if memory := self._found.get(name):
+            return memory
+        namespace, key = name[0], fields.key(name[1], field)
+        memory = self._own.get(key)
+        if not memory or namespace not in (None, memory.namespace):
+            memory = self.at_home(namespace or self._batch.namespace, key)
+        if not memory and not namespace and not self._batch.confined:
+            memory = self._anywhere(key, field)
+        if memory:
+            self._found[name] = memory
+        else:
+            check_namespace(self._batch, namespace or self._batch.namespace)
+        return memory
+
+    def at_home(self, namespace: str, key: str, *, aliases: bool = True) -> Memory | None:
+        tx = self._tx
+        named = [memory for memory in tx.named(key) if not is_mention(memory)]
+        if here := next((memory for memory in named if memory.namespace == namespace), None):
+            return here
+        # Storing an entity's key moves it to the writer's namespace, with its edges.
+        for memory in named:
+            history = [] if is_placeholder(memory) else past.versions(tx, memory)
+            made = [record for record, imported in history if imported and is_placeholder(record)]
+            if any(entity.namespace == namespace and not is_mention(entity) for entity in made):
+                return memory
+        return self.alias(namespace, key) if aliases else None
+
+    def alias(self, namespace: str, key: str) -> Memory | None:
+        note = self._tx.note(references.ALIAS, references.alias_name(key, namespace))
+        return self._tx.memory(note.memories[0]) if note else None
+
+    def _anywhere(self, key: str, field: str) -> Memory | None:
+        try:
+            memory = self._tx.lookup(key) or references.lookup(self._tx, key, None, None)
+        except Ambiguous as error:
+            if self._batch.lenient:
+                return None
+            raise Ambiguous(f"{field}: {error}") from None
+        if not memory and references.is_id(key):
+            raise NotFound(f"{field}: there is no memory with the id {key}. Name it by its key.")
+        return None if memory and is_mention(memory) else memory
+
+    def entity(self, name: Name, place: Place) -> Memory:
+        """The memory of exactly this key, which is made if need be."""
+        namespace, key = name[0] or self._batch.namespace, fields.key(name[1])
+        memory = self.at_home(namespace, key, aliases=False)
+        if not memory and not name[0] and not self._batch.confined:
+            others = [each for each in self._tx.named(key) if not is_mention(each)]
+            memory = others[0] if len(others) == 1 else None
+        self._found[name] = memory = memory or self.create(name, place)
+        return memory
+
+    def create(self, name: Name, place: Place) -> Memory:
+        """Make an entity, out of the one that texts have named so far if there is one."""
+        tx, (namespace, key) = self._tx, name
+        namespace = check_namespace(self._batch, namespace or self._batch.namespace)
+        source = self._batch.source_of(place)
+        if mention := next(filter(is_mention, tx.named(key)), None):
+            tx.put(memory := replace(mention, namespace=namespace, source=source))
+        else:
+            memory = entities.placeholder(tx, key, namespace, source)
+        self._found[name] = memory
+        self.created += 1
+        return memory

@@ -1,0 +1,118 @@
+"""The store's side of an import: batches go in as one transaction, whole or not at all."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from kgraph.errors import InvalidInput
+from kgraph.index.indexes import Indexes
+from kgraph.ingest import past
+from kgraph.ingest.placing import Placing
+from kgraph.ingest.records import Batch
+from kgraph.ingest.report import IngestCounts, IngestReport
+from kgraph.model import Memory, is_mention
+from kgraph.store.catalog import Filter
+from kgraph.store.changes import not_embedded
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+#: This note exists once any import has been told not to embed. Until then there are no marks to lift.
+_UNEMBEDDED = ("ingest.unembedded", "")
+_PROBLEMS_SHOWN, _PROBLEMS_KEPT = 10, 100
+
+
+def load(
+    store: Store,
+    batches: list[Batch],
+    *,
+    embed: bool = True,
+    skip_invalid: bool = False,
+    routine: bool = False,
+) -> IngestReport:
+    """Load what readers have read. A `routine` import, which no user asked for, overrules no user's deletion."""
+    seen: list[Memory] = []
+
+    def work(tx: Transaction) -> IngestReport:
+        placings = [Placing(tx, batch, restore=not routine) for batch in batches]
+        for placing in placings:
+            placing.run()
+        report = _report(batches, placings)
+        if report.refused and not skip_invalid:
+            raise InvalidInput(_refusal(report))
+        if not embed:
+            _mark_unembedded(tx)
+        elif not routine and tx.note(*_UNEMBEDDED):
+            seen[:] = [memory for each in placings for memory in (*each.unchanged, *each.ends.all())]
+        past.mark_run(tx)
+        return report
+
+    report = store.write(work, IngestReport)
+    if embed and not routine and store.catalog.note(*_UNEMBEDDED):
+        _lift_marks(store, [*seen, *(memory for batch in batches for memory in _known(store, batch))])
+    return report
+
+
+def unknown(store: Store, keys: list[str], namespace: str) -> list[str]:
+    """Those of the keys that the namespace does not have."""
+    query = (
+        "SELECT json_group_array(key) FROM memories WHERE namespace = ? AND json_extract(record, '$.version')"
+    )
+    stored = set(msgspec.json.decode(store.catalog.rows(query, namespace)[0][0]))
+    return [key for key in keys if key not in stored]
+
+
+def _known(store: Store, batch: Batch) -> list[Memory]:
+    """The memories that the reader skipped, and the entities beside them."""
+    keys = set(batch.known)
+    inside = store.catalog.matching(Filter(namespaces=[batch.namespace])) if keys else []
+    return [memory for memory in inside if memory.key in keys or (memory.source or "").startswith("git:")]
+
+
+def _mark_unembedded(tx: Transaction) -> None:
+    supplied = {each.memory for each in tx.embeddings if each.vectors}
+    written = {change.record.id: None for change in tx.changes if isinstance(change.record, Memory)}
+    memories = filter(None, (tx.memory(each) for each in written if each not in supplied))
+    if marks := [not_embedded(memory) for memory in memories if not is_mention(memory)]:
+        tx.embeddings += marks
+        tx.put_note(*_UNEMBEDDED)
+
+
+def _lift_marks(store: Store, memories: Sequence[Memory]) -> None:
+    by_id = {memory.id: memory for memory in memories}
+    if marks := store.journal.embeddings([not_embedded(memory)[:2] for memory in by_id.values()]):
+        store.journal.forget_embeddings([mark[:2] for mark in marks])
+        store.part(Indexes).enqueue([by_id[mark.memory] for mark in marks])
+
+
+def _report(batches: Sequence[Batch], placings: Sequence[Placing]) -> IngestReport:
+    memories, edges, passed_over = (
+        sum((getattr(placing, name) for placing in placings), Counter[str]())
+        for name in ("memories", "edges", "passed_over")
+    )
+    problems = [
+        f"{batch.describe(problem.place)}: {problem.text}"
+        for batch, placing in zip(batches, placings, strict=True)
+        for problem in sorted(placing.problems, key=lambda each: (isinstance(each.place, str), each.place))[
+            :_PROBLEMS_KEPT
+        ]
+    ]
+    return IngestReport(
+        **{name: memories[name] + edges[name] for name in IngestCounts.__struct_fields__},
+        refused=sum(len(placing.problems) for placing in placings),
+        self_links=passed_over.pop("self-link", 0),
+        memories=IngestCounts(**memories),
+        edges=IngestCounts(**edges),
+        entities=sum(placing.ends.created for placing in placings),
+        passed_over=dict(passed_over),
+        problems=problems[:_PROBLEMS_KEPT],
+        formats=list(dict.fromkeys(batch.format for batch in batches)),
+    )
+
+
+def _refusal(report: IngestReport) -> str:
+    lines = report.problems[:_PROBLEMS_SHOWN]
+    if report.refused > len(lines):
+        lines.append(f"... and {report.refused - len(lines):,} more.")
+    these = "this" if report.refused == 1 else "these"
+    return "\n".join([*lines, f"Nothing was written. Mend {these}, or load the rest with --skip-invalid."])

@@ -1,0 +1,81 @@
+"""One row against the record that the store has: is it news, and if so, what is to be put?"""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from kgraph.ingest import past
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow
+from kgraph.memories import links, writing
+from kgraph.model import Edge, Memory
+from kgraph.store.transaction import Transaction
+
+_MEMORY_FIELDS = (
+    "kind",
+    "tags",
+    "metadata",
+    "source",
+    "agent",
+    "session",
+    "tier",
+    "confidence",
+    "occurred_at",
+    "expires_at",
+)
+_EDGE_FIELDS = ("confidence", "decay", "valid_from", "valid_to", "evidence", "metadata")
+
+
+def _given(row: MemoryRow | EdgeRow, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(row, name)) is not None}
+
+
+def is_bare(row: MemoryRow) -> bool:
+    """Whether it says no more than that something of this name exists."""
+    return row.kind == "entity" and not (row.value or row.tags or row.metadata or row.embedding)
+
+
+def compose_memory(tx: Transaction, batch: Batch, row: MemoryRow) -> tuple[Memory | None, Memory]:
+    given = {"source": batch.source_of(row.place), **_given(row, _MEMORY_FIELDS)}
+    namespace = row.namespace or batch.namespace
+    old, new = writing.compose(tx, row.key, row.value, namespace=namespace, ttl=row.ttl, **given)
+    if old and old.value and row.kind == "entity" and not row.value:  # A node without text erases none.
+        new = replace(new, value=old.value, digest=old.digest, kind=old.kind)
+    return old, new
+
+
+def memory_is_news(tx: Transaction, row: MemoryRow, old: Memory, new: Memory) -> bool:
+    names = ["digest", *_given(row, _MEMORY_FIELDS)]
+
+    def agrees(memory: Memory) -> bool:
+        same_life = row.ttl is None or _life(memory) == _life(new)
+        return same_life and all(getattr(memory, name) == getattr(new, name) for name in names)
+
+    return not agrees(old) and not any(map(agrees, past.since_import(past.versions(tx, old))))
+
+
+def _life(memory: Memory) -> int | None:
+    return memory.expires_at and round((memory.expires_at - memory.updated_at).total_seconds())
+
+
+def compose_edge(tx: Transaction, row: EdgeRow, source: Memory, target: Memory) -> tuple[Edge | None, Edge]:
+    given = _given(row, _EDGE_FIELDS)
+    return links.compose_edge(tx, source, row.relation, target, last_reinforced=row.last_reinforced, **given)
+
+
+def edge_news(tx: Transaction, row: EdgeRow, old: Edge, new: Edge) -> Edge | None:
+    """The edge to put, if the row is news. No import takes back a user's reinforcement."""
+    names = list(_given(row, _EDGE_FIELDS))
+
+    def agrees(edge: Edge, dates: list[datetime]) -> bool:
+        same_date = not dates or edge.last_reinforced in dates
+        return same_date and all(getattr(edge, name) == getattr(new, name) for name in names)
+
+    dates = [new.last_reinforced] if row.last_reinforced else []
+    if agrees(old, dates):
+        return None
+    history = past.versions(tx, old)
+    dates += [date for date in past.reinforcements(history) if dates and date > dates[0]]
+    if any(agrees(edge, dates) for edge in past.since_import(history)):
+        return None
+    return replace(new, last_reinforced=max(dates, default=old.last_reinforced))

@@ -1,0 +1,230 @@
+"""Putting the rows of one batch into a transaction."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.errors import Ambiguous, Conflict, InvalidInput, NotFound, Refused
+from kgraph.ingest import merging, past, renames
+from kgraph.ingest.ends import Ends, check_namespace
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Name, Problem
+from kgraph.memories import writing
+from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory, has_expired, is_mention, is_placeholder, number
+from kgraph.store.transaction import Transaction
+
+Row = TypeVar("Row", MemoryRow, EdgeRow)
+_BAD_ROW = (InvalidInput, Ambiguous, NotFound, Conflict, Refused)
+_REPORT_EVERY = 2_000
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+def _winners_first(
+    rows: Sequence[Row], name: Callable[[Row], Hashable], date: Callable[[Row], datetime | None]
+) -> list[Row]:
+    """Of the rows that share a name, the latest counts, and then the last. The others follow, to be checked."""
+    winners: dict[Hashable, Row] = {}
+    losers = []
+    for row in rows:
+        if (first := winners.setdefault(each := name(row), row)) is not row:
+            loses = (date(row) or _UNDATED) < (date(first) or _UNDATED)
+            losers.append(row if loses else first)
+            winners[each] = first if loses else row
+    return [*winners.values(), *reversed(losers)]
+
+
+class Placing:
+    """With `restore`, what users have deleted since the last import comes back."""
+
+    def __init__(self, tx: Transaction, batch: Batch, *, restore: bool) -> None:
+        self._tx, self._batch, self._restore = tx, batch, restore
+        self.memories: Counter[str] = Counter(unchanged=len(batch.known))
+        self.edges: Counter[str] = Counter()
+        self.passed_over: Counter[str] = Counter(batch.passed_over)
+        self.problems = list(batch.problems)
+        #: The memories that rows stood for and left as they were.
+        self.unchanged: list[Memory] = []
+        self.ends = Ends(tx, batch)
+        self._before = past.ledger(tx, batch)
+        self._rows: dict[str, str] = {}
+        self._placed: set[str] = set()
+        self._absent: dict[str, str] = {}
+        self._last_stored = tx.store.catalog.last_number
+        times = dict.fromkeys(("occurred_at", "created_at", "updated_at"), tx.now)
+        self._stand_ins = [Memory(id=tx.new_id(Memory), key="", digest="", **times) for _ in range(2)]
+
+    def run(self) -> None:
+        tx, batch = self._tx, self._batch
+        rows = _winners_first(
+            batch.memories, lambda row: (row.namespace or batch.namespace, row.key), lambda _: None
+        )
+        self._each([row for row in rows if not merging.is_bare(row)], self._place_memory, "memories")
+        renames.move(tx, batch, self.ends)
+        self._each([row for row in rows if merging.is_bare(row)], self._place_entity, "entities")
+        edges = _winners_first(
+            batch.edges,
+            lambda row: (row.source_namespace, row.source, row.relation, row.target_namespace, row.target),
+            lambda row: row.last_reinforced,
+        )
+        self._each(edges, self._place_edge, "edges")
+        renames.leave_aliases(tx, batch, self.ends)
+        for name in batch.deletions:
+            self._delete(name)
+        if batch.mirror:
+            self._mirror()
+
+    def _each(self, rows: Sequence[Row], place: Callable[[Row], None], unit: str) -> None:
+        for count, row in enumerate(rows, 1):
+            try:
+                place(row)
+            except _BAD_ROW as error:
+                self.problems.append(Problem(row.place, str(error)))
+            if len(rows) > _REPORT_EVERY and (count % _REPORT_EVERY == 0 or count == len(rows)):
+                calls.progress(f"Loading {unit}", count, len(rows))
+
+    def _is_fresh(self, record: Memory | Edge) -> bool:
+        return number(record.id) > self._last_stored
+
+    def _note(self, record_id: str | None, *name: str) -> bool:
+        """Enter a row in the ledger. Without an id, say whether a user has deleted it for good."""
+        if not self._batch.mirror or self._batch.retracts == "nothing":
+            return False
+        known = past.row_name(*name)
+        if record_id := record_id or (None if self._restore else self._before.rows.get(known)):
+            self._rows[known] = record_id
+        return record_id is not None
+
+    def _place_memory(self, row: MemoryRow) -> None:
+        tx, batch = self._tx, self._batch
+        old, new = merging.compose_memory(tx, batch, row)
+        exists = old is not None and not is_placeholder(old) and not has_expired(old, tx.now)
+        if old and old.id in self._placed:
+            return self.passed_over.update(["repeated"])
+        if not exists and (has_expired(new, tx.now) or self._note(None, row.key)):
+            self._absent[row.key] = "expired" if has_expired(new, tx.now) else "deleted"
+            return self.passed_over.update([self._absent[row.key]])
+        if not exists and (merged := self._merged_into(new)):
+            self.memories["unchanged"] += 1
+            return self.ends.offer(merged, row.key)
+        if old and exists and not merging.memory_is_news(tx, row, old, new):
+            if row.embedding and old.digest == new.digest:
+                self._supply(row, old, unless_kept=True)
+            self.memories["unchanged"] += 1
+            self.unchanged.append(new := old)
+        else:
+            check_namespace(batch, new.namespace)
+            if old and self._belongs_elsewhere(old, new):
+                old, new = None, replace(new, id=tx.new_id(Memory))
+            self._supply(row, new)
+            writing.save(tx, old, new)
+            self.memories["updated" if exists else "added"] += 1
+        self._placed.add(new.id)
+        self._note(new.id, row.key)
+        return self.ends.offer(new, row.key)
+
+    def _merged_into(self, new: Memory) -> Memory | None:
+        """The memory that took this one's place, if it was merged away and has not changed since."""
+        tx = self._tx
+        survivor = self.ends.alias(new.namespace, new.key)
+        for identity, namespace in tx.store.catalog.deleted(new.key) if survivor else ():
+            history = past.versions(tx, replace(new, id=identity)) if namespace == new.namespace else []
+            if any(version.record.digest == new.digest for version in history):
+                return survivor
+        return None
+
+    def _belongs_elsewhere(self, old: Memory, new: Memory) -> bool:
+        """Filling in another namespace's entity would bring its edges into the one that the user named."""
+        is_foreign = old.namespace not in (new.namespace, DEFAULT_NAMESPACE)
+        return self._batch.confined and is_foreign and not is_mention(old)
+
+    def _supply(self, row: MemoryRow, memory: Memory, *, unless_kept: bool = False) -> None:
+        if row.embedding is not None:
+            self._tx.supply_embedding(memory, array("f", row.embedding))
+            given = self._tx.embeddings[-1]
+            if unless_kept and self._tx.store.journal.embeddings([given[:2]]) == [given]:
+                self._tx.embeddings.pop()
+
+    def _place_entity(self, row: MemoryRow) -> None:
+        self.ends.offer(self.ends.entity((row.namespace, row.key), row.source or row.place), row.key)
+
+    def _place_edge(self, row: EdgeRow) -> None:
+        tx = self._tx
+        if not (found := self._ends_of(row)):
+            return None
+        old, new = merging.compose_edge(tx, row, *found)
+        if new.id in self._placed:
+            return self.passed_over.update(["repeated"])
+        if not old and self._note(None, new.source, new.relation, new.target):
+            return self.passed_over.update(["deleted"])
+        if not old or self._is_fresh(old):
+            tx.put(new)
+            self.edges["added"] += 1
+        elif changed := merging.edge_news(tx, row, old, new):
+            tx.put(changed)
+            self.edges["updated"] += 1
+        else:
+            self.edges["unchanged"] += 1
+        self._placed.add(new.id)
+        self._note(new.id, new.source, new.relation, new.target)
+
+    def _ends_of(self, row: EdgeRow) -> tuple[Memory, Memory] | None:
+        """Both ends, made if need be; None for a row that is passed over."""
+        start, finish = (row.source_namespace, row.source), (row.target_namespace, row.target)
+        source, target = self.ends.find(start, "source"), self.ends.find(finish, "target")
+        if source and target and source.id != target.id:
+            return source, target
+        home = self._batch.namespace
+        if (source and target) or (
+            not source
+            and not target
+            and row.source == row.target
+            and (start[0] or home) == (finish[0] or home)
+        ):
+            return self.passed_over.update(["self-link"])
+        reasons = [
+            self._absent.get(key) for end, key in ((source, row.source), (target, row.target)) if not end
+        ]
+        if reason := next(filter(None, reasons), "unknown end" if row.optional else None):
+            return self.passed_over.update([reason])
+        # A row that is refused must leave no entity behind.
+        merging.compose_edge(self._tx, row, *self._stand_ins)
+        return source or self.ends.create(start, row.place), target or self.ends.create(finish, row.place)
+
+    def _delete(self, name: Name) -> None:
+        memory = self._tx.find(name[0] or self._batch.namespace, name[1])
+        if memory and memory.id not in self._placed and not past.is_edited(self._tx, memory):
+            if not is_placeholder(memory):
+                writing.remove(self._tx, memory)
+                self.memories["removed"] += 1
+
+    def _mirror(self) -> None:
+        """Take back what the source has dropped. What is missing from a source that had faults may not have been."""
+        tx, kept = self._tx, set(self._rows.values())
+        dropped = {name: each for name, each in self._before.rows.items() if each not in kept}
+        if self.problems:
+            self._rows = {**dropped, **self._rows}
+            dropped = {}
+        for edge in tx.store.catalog.by_id(
+            Edge, [each for each in dropped.values() if each[0] == "e"]
+        ).values():
+            # A record that is missing from this checkout has not withdrawn its links.
+            if self._batch.retracts == "edges" and not {edge.source, edge.target} <= kept:
+                self._rows[past.row_name(edge.source, edge.relation, edge.target)] = edge.id
+            elif tx.edge(edge.source, edge.relation, edge.target) and past.versions(tx, edge)[-1].imported:
+                tx.delete(edge)
+                self.edges["removed"] += 1
+        for memory in filter(None, (tx.memory(each) for each in dropped.values() if each[0] == "m")):
+            if self._batch.retracts == "all" or (
+                self._batch.retracts == "untouched" and self._is_untouched(memory)
+            ):
+                writing.remove(tx, memory)
+                self.memories["removed"] += 1
+        past.keep_ledger(tx, self._batch, self._before, self._rows)
+
+    def _is_untouched(self, memory: Memory) -> bool:
+        linked = any(edge.relation != "mentions" for edge in self._tx.edges_of(memory.id))
+        return not linked and not past.is_edited(self._tx, memory)

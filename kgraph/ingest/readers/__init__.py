@@ -1,0 +1,147 @@
+"""The readers, by format, and how to tell which one a source needs.
+
+A reader is a function from a `Source` to `Batch`es. It knows nothing of the store, and loads when first used.
+"""
+
+import dataclasses
+import importlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers.source import Source, is_markdown, label, markdown_files, printable, reading
+from kgraph.ingest.records import Batch
+
+_HERE = "kgraph.ingest.readers"
+READERS = {
+    "jsonl": f"{_HERE}.json_file:read_lines",
+    "json": f"{_HERE}.json_file:read_list",
+    "csv": f"{_HERE}.csv_file:read",
+    "graphml": f"{_HERE}.graphml:read",
+    "adr": f"{_HERE}.decisions:read",
+    "git": f"{_HERE}.git:read",
+    "markdown": f"{_HERE}.notes:read",
+    "claude": f"{_HERE}.claude:read",
+    "ruflo": f"{_HERE}.ruflo:read",
+    "mcp-memory": f"{_HERE}.mcp_memory:read",
+    "dataframe": f"{_HERE}.objects:read_frame",
+    "networkx": f"{_HERE}.objects:read_networkx",
+    "rows": f"{_HERE}.objects:read_rows",
+}
+_WITH_COLUMNS = {"jsonl", "json", "csv", "graphml", "dataframe", "networkx", "rows"}
+_FOR_OBJECTS = ("dataframe", "networkx", "rows")
+FILE_FORMATS = [name for name in READERS if name not in _FOR_OBJECTS]
+_OTHER_NAMES = {
+    "ndjson": "jsonl",
+    "tsv": "csv",
+    "md": "markdown",
+    "notes": "markdown",
+    "decisions": "adr",
+    "swarm": "ruflo",
+    "mcp": "mcp-memory",
+    "claude-memory": "claude",
+    "auto-memory": "claude",
+}
+#: What the start of a file gives away, whatever it is named. The first that matches counts.
+_SIGNATURES = [
+    (rb"\A(SQLite format 3\x00|RFE1)", "ruflo"),
+    (rb'\A\{[^\[]*"schema"\s*:\s*"ruflo-memory-export/', "ruflo"),
+    (rb'\A\{[^\[]*"format"\s*:\s*"kgraph', "export"),
+    (rb'\A(?=\{[^\n]*"type"\s*:\s*"(entity|relation)")[^\n]*"(entityType|relationType)"', "mcp-memory"),
+    (rb"(?s)\A<.*<graphml\b", "graphml"),
+    (rb"\A(\{[^\n]*\}\s*\n\s*\{|\[[^\n]*\]\s*\n\s*\[)", "jsonl"),
+    (rb"\A(\[\s*[\[{\]]|\{\s*\n)", "json"),
+]
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".graphml": "graphml"}
+_SUFFIXES |= dict.fromkeys((".csv", ".tsv", ".tab"), "csv")
+_PEEK = 64 << 10
+
+
+def read(source: Source, format: str | None) -> list[Batch]:
+    name = _known(format) if format else "claude" if source.all_projects else None
+    if isinstance(source.data, str | os.PathLike):
+        source = dataclasses.replace(source, data=_existing(source.data))
+    name = name or detect(source.data, bool(source.columns))
+    if source.columns and name not in _WITH_COLUMNS:
+        raise InvalidInput(f"columns: the format {name} has no columns to map.")
+    if source.all_projects and name != "claude":
+        raise InvalidInput(f"all_projects: this is for Claude Code's auto-memory, not for {name}.")
+    module, function = READERS[name].split(":")
+    reader: Callable[[Source], list[Batch]] = getattr(importlib.import_module(module), function)
+    return reader(source)
+
+
+def _known(format: str) -> str:
+    name = format.strip().lower().replace("_", "-")
+    if (name := _OTHER_NAMES.get(name, name)) not in READERS:
+        raise InvalidInput(f"format: there is no format {format!r}. Choose from {', '.join(FILE_FORMATS)}.")
+    return name
+
+
+def _existing(name: str | os.PathLike[str]) -> Path:
+    typed = os.fspath(name)
+    path = Path(os.path.expanduser(typed))
+    if not typed or not os.path.exists(path):
+        raise InvalidInput(f"There is no file or folder {printable(typed[:300])!r}.")
+    if not (path.is_file() or path.is_dir()):
+        raise InvalidInput(f"{printable(typed)} is a pipe or a device. Save what it gives to a file first.")
+    return path.resolve()
+
+
+def detect(data: Any, has_columns: bool = False) -> str:
+    if not isinstance(data, Path):
+        return (
+            "dataframe"
+            if hasattr(data, "itertuples")
+            else "networkx"
+            if hasattr(data, "is_multigraph")
+            else "rows"
+        )
+    with reading(data):
+        name = _detect_folder(data) if data.is_dir() else _detect_file(data, has_columns)
+    if name == "export":
+        raise InvalidInput(
+            f"{label(data)} is a kgraph export. Restore it with `kgraph memory import --input`."
+        )
+    if name is None:
+        raise InvalidInput(
+            f"{label(data)} is of no kind that kgraph reads. If it is one of {', '.join(FILE_FORMATS)}, "
+            "say which with --as."
+        )
+    return name
+
+
+def _detect_file(path: Path, has_columns: bool) -> str | None:
+    if is_markdown(path):
+        return _detect_markdown(path)
+    with path.open("rb") as file:
+        start = file.read(_PEEK).removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not start and path.stat().st_size < _PEEK:
+        raise InvalidInput(f"{label(path)} is empty.")
+    signed = next((name for pattern, name in _SIGNATURES if re.search(pattern, start)), None)
+    if name := signed or _SUFFIXES.get(path.suffix.lower()):
+        return name
+    if start.startswith(b"{"):
+        return "jsonl"
+    has_header = re.search(rb"(?im)^(?=.*[,;|\t])(?=.*\b(key|source)\b).*\b(value|target)\b", start[:1000])
+    return "csv" if has_columns or has_header else None
+
+
+def _detect_folder(path: Path) -> str | None:
+    if (path / ".git").exists() or ((path / "HEAD").is_file() and (path / "objects").is_dir()):
+        return "git"
+    if (path / "memory.db").is_file() or (path / "agentdb-memory.db").is_file():
+        return "ruflo"
+    if "MEMORY.md" in os.listdir(path) or (path.name == "memory" and path.parent.parent.name == "projects"):
+        return "claude"
+    return _detect_markdown(path)
+
+
+def _detect_markdown(path: Path) -> str | None:
+    from kgraph.ingest.readers.decisions import are_records
+
+    files = markdown_files(path)
+    return None if not files else "adr" if are_records(path, files) else "markdown"

@@ -1,0 +1,137 @@
+"""One cell of a table, as the type that its field needs. Ranges and sizes are the loader's to check."""
+
+import math
+import re
+from array import array
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from kgraph.clock import parse_duration, parse_time
+from kgraph.errors import InvalidInput
+
+_DEEPEST = 64
+_DECIMAL_COMMA = re.compile(r"-?0*[01]?,\d+([eE][-+]?\d+)?")
+
+
+def _wrong(field: str, value: object, wanted: str) -> InvalidInput:
+    return InvalidInput(f"{field}: expected {wanted}, not {str(value)[:60]!r}.")
+
+
+def plain(value: Any, field: str = "metadata", depth: int = 0) -> Any:
+    """Any Python value as JSON data."""
+    if isinstance(value, str):
+        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            raise InvalidInput(f"{field}: this is not valid Unicode text.")
+        return str(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, int):
+        return value
+    if depth > _DEEPEST:
+        raise InvalidInput(f"{field}: this is nested more than {_DEEPEST} levels deep.")
+    if isinstance(value, Mapping):
+        return {plain(str(name), field): plain(item, field, depth + 1) for name, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [plain(item, field, depth + 1) for item in items]
+    if isinstance(value, date):
+        return value.isoformat()
+    return plain(value.tolist() if hasattr(value, "tolist") else str(value), field, depth + 1)
+
+
+def text(value: Any, field: str) -> str:
+    """Text as it is, and anything else as JSON."""
+    if isinstance(value, bytes):
+        raise _wrong(field, value, "text")
+    data = plain(value, field)
+    return data if isinstance(data, str) else msgspec.json.encode(data).decode()
+
+
+def name(value: Any, field: str) -> str:
+    """A key. pandas makes a whole column floats when one cell is empty, so 7.0 is `7`."""
+    data = plain(value, field)
+    if isinstance(data, dict):
+        raise InvalidInput(
+            f"{field}: expected text or a number, not an object. Map a name inside it, like "
+            f"{field}={field}.{next(iter(data), 'name')}."
+        )
+    if isinstance(data, list) or data is None:
+        raise _wrong(field, value, "text or a number")
+    return str(int(data)) if isinstance(data, float) and data.is_integer() else text(data, field)
+
+
+def word(value: Any, field: str) -> str:
+    return name(value, field).strip().lower()
+
+
+def number(value: Any, field: str) -> float:
+    scale = 1
+    if isinstance(value, str):
+        value = value.strip()
+        if value.endswith("%"):
+            value, scale = value[:-1].strip().replace(",", "."), 100
+        elif _DECIMAL_COMMA.fullmatch(value):
+            value = value.replace(",", ".")
+    try:
+        found = float(value) / scale
+    except (ValueError, TypeError, OverflowError):
+        found = math.nan
+    if not math.isfinite(found):
+        raise _wrong(field, value, "a number")
+    return found
+
+
+def time(value: Any, field: str) -> datetime:
+    if isinstance(value, datetime):
+        return parse_time(value, field)
+    value = plain(value, field)
+    # A table reader takes 20260301 and 2026 for numbers. As Unix times they would be in 1970.
+    if isinstance(value, int | float) and 0 < value < 10**8:
+        value = name(value, field)
+    return parse_time(value, field)
+
+
+def duration(value: Any, field: str) -> float:
+    return parse_duration(
+        value if isinstance(value, timedelta) else text(value, field), field
+    ).total_seconds()
+
+
+def _unpacked(value: Any, field: str) -> Any:
+    """A list or an object may be written into a cell as JSON, or as pandas writes one."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
+        return plain(value, field)
+    try:
+        return plain(msgspec.json.decode(value), field)
+    except (msgspec.DecodeError, RecursionError, UnicodeEncodeError):
+        import ast
+
+        try:
+            return plain(ast.literal_eval(value.strip()), field)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return plain(value, field)
+
+
+def names(value: Any, field: str) -> list[str]:
+    items = _unpacked(value, field)
+    if isinstance(items, str):
+        return [item for part in re.split("[,;]", items) if (item := part.strip())]
+    return [name(item, field) for item in (items if isinstance(items, list) else [items]) if item is not None]
+
+
+def mapping(value: Any, field: str) -> dict[str, Any]:
+    data = _unpacked(value, field)
+    if not isinstance(data, dict):
+        raise _wrong(field, value, "a JSON object")
+    return data
+
+
+def vector(value: Any, field: str) -> bytes:
+    try:
+        numbers = msgspec.json.decode(value) if isinstance(value, str) else value
+        return array("f", numbers.tolist() if hasattr(numbers, "tolist") else list(numbers)).tobytes()
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        raise _wrong(field, value, "a list of numbers") from None

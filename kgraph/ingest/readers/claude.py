@@ -1,0 +1,129 @@
+"""Claude Code's auto-memory: a memory for each topic file, and for each section of notes in its index."""
+
+import os
+import re
+from pathlib import Path
+
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import git_log, json_file, markdown, notes
+from kgraph.ingest.readers.markdown import Document
+from kgraph.ingest.readers.source import Source, label, markdown_files, printable, repository_of
+from kgraph.ingest.records import Batch, MemoryRow
+from kgraph.memories.fields import CLAUDE_NAMESPACE
+
+INDEX = "MEMORY.md"
+_LONGEST_SLUG = 200
+_INDEX_LINE = re.compile(r"^[ \t]*(?:[-*+]|\d+\.)?[ \t*]*\[[^\]\n]*\]\((?!\w+://)[^)\n]*\.md\).*\n?", re.M)
+
+
+def home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser().resolve()
+
+
+def folder_of(path: Path) -> Path:
+    """The folder itself if it is one of memories, else where Claude Code keeps those of the project there."""
+    path = path if path.is_dir() else path.parent
+    if path.parent == home() / "projects":
+        return path / "memory"
+    if not (path / ".git").exists() and ((path / INDEX).is_file() or path.name == "memory"):
+        return path
+    root = repository_of(path) or path
+    for settings in (root / ".claude" / "settings.local.json", home() / "settings.json"):
+        found = json_file.document(settings) if settings.is_file() and settings.stat().st_size else None
+        if isinstance(found, dict) and isinstance(moved := found.get("autoMemoryDirectory"), str) and moved:
+            return (root / os.path.expanduser(moved)).resolve()
+    return _project_folder(_main_tree(root)) / "memory"
+
+
+def _main_tree(root: Path) -> Path:
+    """Worktrees share the memory of the tree that they were made from."""
+    if not (root / ".git").is_file():
+        return root
+    common = (root / git_log.run(root, "rev-parse", "--git-common-dir").removesuffix("\n")).resolve()
+    return common.parent if common.name == ".git" else root
+
+
+def _project_folder(root: Path) -> Path:
+    # JavaScript counts a character beyond the basic plane as two.
+    slug = re.sub("[^a-zA-Z0-9]", lambda match: "--" if ord(match[0]) > 0xFFFF else "-", str(root))
+    projects = home() / "projects"
+    cut = sorted(projects.glob(f"{slug[:_LONGEST_SLUG]}-*")) if len(slug) > _LONGEST_SLUG else []
+    if len(cut) > 1:
+        raise InvalidInput(
+            f"Several folders in {projects} may be this project's. Ingest its memory folder by name."
+        )
+    return cut[0] if cut else projects / slug[: _LONGEST_SLUG + 1]
+
+
+def folders(source: Source) -> list[Path]:
+    """The folders of memories that are meant, whether or not they still exist."""
+    own = folder_of(source.path)
+    if not source.all_projects:
+        return [own]
+    projects = home() / "projects"
+    earlier = [
+        folder
+        for name in source.earlier("claude", CLAUDE_NAMESPACE)
+        if (folder := Path(name)).parent.parent == projects
+    ]
+    return sorted({*projects.glob("*/memory"), *earlier, *([own] if own.is_dir() else [])})
+
+
+def read(source: Source) -> list[Batch]:
+    return [read_folder(folder) for folder in folders(source)]
+
+
+def project_name(folder: Path) -> str:
+    # A key that starts with a dash would be taken for an option on the command line.
+    return printable(folder.parent.name if folder.name == "memory" else folder.name).lstrip("-.") or "root"
+
+
+def read_folder(folder: Path) -> Batch:
+    mirror, project = printable(str(folder)), project_name(folder)
+    batch = Batch(
+        origin=label(folder), format="claude", namespace=CLAUDE_NAMESPACE, mirror=mirror, retracts="all"
+    )
+    parts: list[notes.Part] = []
+    for file in markdown_files(folder) if folder.is_dir() else ():
+        key = f"{project}/{printable(file.relative_to(folder).with_suffix('').as_posix())}"
+        try:
+            document = markdown.parse(file)
+            parts += _index(document, key) if file.name == INDEX else _topic(document, key)
+        except InvalidInput as error:
+            batch.refuse_file(label(file), error)
+    for part in parts:
+        part.row.metadata = {**(part.row.metadata or {}), "project": project}
+    notes.add(batch, parts)
+    return batch
+
+
+def _index(document: Document, key: str) -> list[notes.Part]:
+    """Its lines that only point to topic files would be found in place of those."""
+    sections = []
+    for section in document.sections:
+        text = _INDEX_LINE.sub("", section.text).strip()
+        if not section.has_body or (text.count("\n") >= len(section.headings[:1]) and text):
+            sections.append(section._replace(text=text))
+    while sections and not sections[-1].has_body:
+        sections.pop()
+    return list(notes.split(document._replace(sections=sections), key))
+
+
+def _topic(document: Document, key: str) -> list[notes.Part]:
+    nested = document.front.get("metadata")
+    facts = {**(nested if isinstance(nested, dict) else {}), **document.front}
+    facts = {name: value for name, value in facts.items() if name not in ("metadata", "tags")}
+    texts = [facts.get("name"), facts.get("description"), document.body]
+    value = "\n\n".join(dict.fromkeys(text for text in texts if isinstance(text, str) and text))
+    kind, session = facts.get("type"), facts.get("originSessionId") or facts.get("originsessionid")
+    row = MemoryRow(
+        place=document.label,
+        key=key,
+        value=value,
+        tags=[*document.tags, *([kind] if isinstance(kind, str) and kind else [])],
+        metadata=facts,
+        agent="claude-code",
+        session=session if isinstance(session, str) else None,
+        occurred_at=markdown.date_of(document, facts.get("modified")),
+    )
+    return [notes.Part(row, document, document.sections)] if value else []

@@ -1,0 +1,111 @@
+"""Delimited text, as spreadsheets and scripts save it."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from kgraph.errors import InvalidInput
+from kgraph.ingest import spreadsheet
+from kgraph.ingest.readers.rows import FIELDS, Layout, Table, field_name
+from kgraph.ingest.readers.source import Source, label, opened
+from kgraph.ingest.records import Batch
+
+_DELIMITERS = ",;\t|"
+#: How far down the header may be, below titles and empty rows.
+_HEADER_WITHIN = 30
+_LARGEST_CELL = 16 << 20
+
+
+def read(source: Source) -> list[Batch]:
+    batch, layout = Batch(origin=label(source.path), format="csv"), Layout(source.columns)
+    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
+    with opened(source.path, newline="") as file:
+        top = list(itertools.islice(file, _HEADER_WITHIN))
+        find = _find_rows if layout.header else _find_header
+        delimiter, header, above = find(top, layout, batch.origin)
+        rows = _rows(batch, itertools.chain(top[above:], file), delimiter, header, above)
+        return [Table(batch, layout).add_all(rows)]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _find_header(top: list[str], layout: Layout, origin: str) -> tuple[str, list[str], int]:
+    """The delimiter, the header, and how many lines lie above the first row."""
+    for (number, line), delimiter in itertools.product(enumerate(top, 1), _DELIMITERS):
+        if layout.fits(header := _cells(line.lstrip("#% "), delimiter)):
+            named = [field_name(column) for column in header if column]
+            if twice := [column for column in named if named.count(column) > 1]:
+                raise InvalidInput(
+                    f"{origin}, line {number}: two columns are named {twice[0]!r}. Rename one."
+                )
+            return delimiter, header, number
+    widest = max((_cells(line, each) for line in top for each in _DELIMITERS), key=len, default=[])
+    if not any(widest):
+        raise InvalidInput(f"{origin} is empty.")
+    raise InvalidInput(
+        f"{layout.misfit(origin, widest)} If it has no header, name its columns in order, like "
+        "--columns source,target,rating,last_reinforced."
+    )
+
+
+def _find_rows(top: list[str], layout: Layout, origin: str) -> tuple[str, list[str], int]:
+    """The same for a file whose columns the user named."""
+    if not layout.fits(layout.header):
+        raise layout.misfit(origin, layout.header)
+    for (number, line), delimiter in itertools.product(enumerate(top), _DELIMITERS + " "):
+        cells = _cells(line, delimiter)
+        filled = sum(map(bool, cells))
+        is_row = filled >= 2 and not any(cells[len(layout.header) :]) and len(cells) >= len(layout.header)
+        # Edge lists open with comments, and a title has spaces in it too.
+        if is_row and not re.match(r"[#%](\s|$)", line) and (delimiter != " " or not _is_delimited(top)):
+            is_header = sum(field_name(cell) in FIELDS for cell in cells) >= 2
+            return delimiter, layout.header, number + is_header
+    raise InvalidInput(
+        f"{origin}: columns names {len(layout.header)} columns, and no row at the top has as many."
+    )
+
+
+def _is_delimited(top: list[str]) -> bool:
+    return any(delimiter in line for line in top[-2:] for delimiter in _DELIMITERS)
+
+
+def _rows(
+    batch: Batch, lines: Iterable[str], delimiter: str, header: list[str], above: int
+) -> Iterator[tuple[int, dict[str, str]]]:
+    last = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal last
+        for last in lines:  # noqa: UP028 (the last line tells whether the file is cut off)
+            yield last
+
+    reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    width = max(position for position, column in enumerate(header, 1) if column)
+    header = [column or f"column_{position}" for position, column in enumerate(header[:width], 1)]
+    restore = spreadsheet.restore if header == spreadsheet.COLUMNS else str.strip
+    while True:
+        line = above + reader.line_num + 1
+        try:
+            cells = [restore(cell) for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "end of data" in str(error) or "field limit" in str(error):
+                raise InvalidInput(
+                    f"{batch.describe(line)}: a quoted cell never ends. The file is cut off or lacks a quote."
+                ) from None
+            batch.refuse(line, f'this is not valid CSV ({error}). Write a quote inside quotes as "".')
+            continue
+        if not any(cells) or cells[:width] == header or (len(cells) == 1 and cells[0].startswith("#")):
+            continue
+        if any(cells[width:]):
+            batch.refuse(
+                line, f"{len(cells)} cells for {width} columns. Quote a cell that holds {delimiter!r}."
+            )
+        elif len(cells) < width and not last.endswith(("\n", "\r")):
+            batch.refuse(line, f"the file ends after {len(cells)} of {width} cells, so it may be cut off.")
+        else:
+            yield line, dict(zip(header, cells, strict=False))

@@ -1,0 +1,155 @@
+"""Sentences in which a decision record says that it replaces or amends another, or is replaced or amended.
+
+The same verbs occur in ordinary prose, so a sentence counts only if the record itself is its subject, it is not
+hedged or denied, and another record is its object.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from kgraph.ingest.readers.markdown import LINK, Document, Prose, Section
+
+_NUMBERED = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:[a-z]{2,12}[-_ ]?)?(\d{1,14})(?:[-_ .].*)?", re.I)
+_PARTLY = r"partly|partially|in part|parts? of|some of|portions? of"
+_VERB = re.compile(
+    r"\b(?:(?P<by>(?:super[sc]ee?ded|replaced|amended)(?: in part| partly| partially)?(?: on [-\d]{10})?[ _-]by)"
+    r"|super[sc]ee?des?|replaces|amends)\b",
+    re.I,
+)
+_NAMED = r"(?:m?adr|decision(?: record)?|record)s?[-_ ]?(?:no\.? ?|#)?"
+_REFERENCE = re.compile(
+    rf"{LINK.pattern}|\[*(?:{_NAMED}(\d{{1,14}})|(0\d{{2,5}})|#?(\d{{1,14}})(?= *(?:$|\n|[,;)\]]|\.(?!\d)|and\b)))"
+    r"(?!\w)[-\w]*(?:\.md)?\]*",
+    re.I,
+)
+_BEFORE_OBJECT = re.compile(
+    rf"(?:[\s:(,-]|\b(?:{_PARTLY}|the|our|earlier|previous|both)\b|{_NAMED}(?=[\s:]*\0))*", re.I
+)
+_BETWEEN_OBJECTS = re.compile(r"(?: *\([^()\0]*\))?\s*(?:,\s*and|,|and|&)\s*", re.I)
+_PARTLY_AFTER = re.compile(rf"[\s,(]*(?:only )?(?:{_PARTLY})\b", re.I)
+_ITSELF = re.compile(
+    r"(?:^|[:,;(] *|\b(?:and|it|we|this(?: \w+){0,3}?|accepted|approved))\W*"
+    rf"(?:(?:{_PARTLY}|also|now|hereby|fully|therefore|thus|is|was|has|been|effectively|completely|since)\W*)*$",
+    re.I,
+)
+_HEDGED = re.compile(
+    r"\b(?:not|never|nor|neither|may|might|could|would|should|will|if|unless|e\.g)\b|n['’]t\b", re.I
+)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n(?=[A-Z][\w ]{0,20}:)")
+_LOOK_BACK = 300
+
+
+class Claim(NamedTuple):
+    """`in_passing` is a remark in the text that something in the record was replaced, which any other claim outweighs."""
+
+    newer: Path
+    older: Path
+    partly: bool
+    in_passing: bool
+    place: str
+    evidence: str
+
+
+def number_of(name: str) -> int | None:
+    return int(match[1]) if (match := _NUMBERED.fullmatch(name)) else None
+
+
+class Shelf:
+    """Finds the record that a link or a number means, preferring one in the same folder."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._files: dict[str | int | None, list[Path]] = {}
+        for file in files:
+            for name in (file.stem.lower(), number_of(file.stem)):
+                self._files.setdefault(name, []).append(file)
+
+    def find(self, name: str | int | None, near: Path) -> Path | None:
+        found = self._files.get(name, []) if name is not None else []
+        found = [file for file in found if file.parent == near.parent] or found
+        return found[0] if len(found) == 1 else None
+
+    def follow(self, text: str, target: str, near: Path) -> Path | None:
+        name = PurePosixPath(unquote(re.split("[#?]", target)[0])).name
+        stem = re.sub(r"\.(md|markdown|mdx|html?)$", "", name.lower())
+        exact = self.find(stem, near) if not stem.isdecimal() or "://" not in target else None
+        if exact or "://" in target:  # On another site, the same number is another project's record.
+            return exact
+        numbered = re.match(rf"\s*(?:{_NAMED}|#)?(\d{{1,14}})\b", text, re.I)
+        return self.find(number_of(stem), near) or (self.find(int(numbered[1]), near) if numbered else None)
+
+
+def claims(document: Document, status: str, shelf: Shelf) -> Iterator[Claim]:
+    stands_in_part = bool(re.search(_PARTLY, status, re.I))
+    for (line, text), is_status in _statements(document):
+        for verb in _VERB.finditer(text):
+            before = _SENTENCE_END.split(text[max(0, verb.start() - _LOOK_BACK) : verb.start()])[-1]
+            opens = is_status or (verb[0][0].isupper() and not before.rpartition("\n")[2].strip())
+            is_subject = opens or bool(_ITSELF.search(before))
+            if not opens and (_is_about_another(before, document, shelf) or not (is_subject or verb["by"])):
+                continue
+            if _HEDGED.search(before.rpartition("\n")[2] if opens else before):
+                continue
+            others, end = _objects(text, verb.end(), opens, document.path, shelf)
+            said = f"{before[-20:] if is_status else before} {LINK.sub('', text[verb.start() : end])}"
+            partly = bool(re.search(_PARTLY, said, re.I) or _PARTLY_AFTER.match(text, end))
+            partly |= "amend" in verb[0].lower() or not is_subject or bool(verb["by"] and stands_in_part)
+            quote = " ".join(LINK.sub(r"\1", ("" if opens else before) + text[verb.start() : end]).split())
+            place = f"{document.label}:{line}"
+            for other in others:
+                newer, older = (other, document.path) if verb["by"] else (document.path, other)
+                yield Claim(newer, older, partly, not is_subject, place, f"{document.label}: {quote[-300:]}")
+
+
+def _statements(document: Document) -> Iterator[tuple[Prose, bool]]:
+    """Each piece of text that may hold a claim, and whether it states the record's status."""
+    for name, value in document.front.items():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, str) and (name == "status" or _VERB.search(name.replace("_", " "))):
+                linked = re.sub(r"\[([^\]]*)\]\(([^)]*)\)", "\0\\1\0\\2\0", item.replace("\0", ""))
+                if name != "status" and re.fullmatch(r"[\w./-]*[a-z][\w./-]*", linked, re.I):
+                    linked = f"\0{linked}\0{linked}\0"
+                yield Prose(1, f"{name.replace('_', ' ')}: {linked}"), True
+    for section in document.sections:
+        yield from _in_section(section)
+
+
+def _in_section(section: Section) -> Iterator[tuple[Prose, bool]]:
+    heading = section.headings[-1] if section.headings else ""
+    is_status = heading.lower().startswith("status")
+    if is_status:
+        yield Prose(section.line, heading), True
+    lead = heading if _VERB.fullmatch(heading.rstrip(":")) else ""
+    for line, text in section.prose:
+        if lead and _REFERENCE.match(text):  # The verb stands above a list of its objects.
+            yield Prose(line, f"{lead}: {text}"), True
+            continue
+        lead = text if _VERB.fullmatch(text.rstrip(": ")) else ""
+        yield Prose(line, text), is_status or text.lower().startswith("status:")
+
+
+def _is_about_another(before: str, document: Document, shelf: Shelf) -> bool:
+    """Whether the sentence has already named another record, other than as the object of a verb of ours."""
+    subject = _VERB.split(before)[0]
+    named = (_record(match, False, document.path, shelf) for match in _REFERENCE.finditer(subject))
+    return any(record not in (None, document.path) for record in named)
+
+
+def _record(match: re.Match[str], bare: bool, near: Path, shelf: Shelf) -> Path | None:
+    text, target, named, padded, plain = match.groups()
+    if target is not None:
+        return shelf.follow(text, target, near)
+    digits = named or padded or (plain if bare else None)
+    return shelf.find(int(digits), near) if digits else None
+
+
+def _objects(text: str, start: int, bare: bool, near: Path, shelf: Shelf) -> tuple[list[Path], int]:
+    """The records listed from there on, and where the list ends. `bare` lets a plain number name one."""
+    found, end, gap = [], start, _BEFORE_OBJECT.match(text, start)
+    while gap and (match := _REFERENCE.match(text, gap.end())):
+        if (record := _record(match, bare, near, shelf)) and record != near:
+            found.append(record)
+        end, gap = match.end(), _BETWEEN_OBJECTS.match(text, match.end())
+    return found, end

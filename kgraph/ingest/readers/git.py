@@ -1,0 +1,205 @@
+"""A git repository: commits, the files that they changed, what they revert and fix, and its decision records."""
+
+import bisect
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from kgraph import calls
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import git_log
+from kgraph.ingest.readers.git_log import Commit, Touch
+from kgraph.ingest.readers.source import Source, label, reading, repository_of
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow
+
+NAMESPACE = "git"
+#: A commit of up to this many files fully explains each. A larger one shares that much confidence among them.
+FOCUSED = 4
+#: A commit of more files than this is linked only to those that it adds or renames.
+SWEEPING = 200
+MOST_COMMITS = 500_000
+_PAGE = 1_000
+_LONGEST_MESSAGE = 100_000
+_HASH = r"\b[0-9a-f]{7,64}\b"
+_ISSUE = r"(?:(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d+|https?://\S{1,300}?/issues/\d+)\b"
+_AND = r"(?:\s*,\s*and\s+|\s*[,&]\s*|\s+and\s+)"
+_REVERTS = re.compile(
+    rf"(?:\bthis\s+(?:partially\s+)?|^[ \t]*)reverts\s+commits?\s+({_HASH}(?:{_AND}{_HASH})*)", re.I | re.M
+)
+_FIXES_COMMIT = re.compile(rf"^[ \t]*fixes:[ \t]*(?:commit )?({_HASH})", re.I | re.M)
+_FIXES_ISSUE = re.compile(
+    rf"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):?[ \t]+(?:issues? |bug )?({_ISSUE}(?:{_AND}{_ISSUE})*)",
+    re.I,
+)
+_DENIED = re.compile(r"(?:\b(?:not|never|cannot|might|may|could|would)|n['’]t)(?: \w+){0,2} $", re.I)
+_QUOTED_SUBJECT = re.compile(r'^[* ]*(?:Revert|Reapply) ".*|\(".*"\)$', re.M)
+_DECISION = re.compile(
+    r"\b(?:(implements?|implementing|per|following|according to)[: ]+)?ADR[-_ #]*(\d{1,14})\b", re.I
+)
+
+
+def read(source: Source) -> list[Batch]:
+    path = source.path if source.path.is_dir() else source.path.parent
+    is_bare = (path / "HEAD").is_file() and path.name != ".git"
+    root = path if is_bare else repository_of(path) or path
+    hashes = git_log.history(root)
+    if len(hashes) > MOST_COMMITS:
+        raise InvalidInput(
+            f"{label(root)} has {len(hashes):,} commits, and at most {MOST_COMMITS:,} are read. "
+            "Ingest a shallow clone of it (git clone --depth)."
+        )
+    records = [] if is_bare else _decision_records(root)
+    wanted = source.unknown(hashes, NAMESPACE)
+    if (
+        wanted and source.routine
+    ):  # A commit that was loaded before and is missing now was deleted on purpose.
+        new = set(
+            git_log.history(root, [tip for tips in source.earlier("git", NAMESPACE).values() for tip in tips])
+        )
+        wanted = [each for each in wanted if each in new]
+    batch = Batch(origin=label(root), format="git", namespace=NAMESPACE, lenient=True, mirror=label(root))
+    batch.cursor = hashes[-1] if wanted else None
+    batch.known = sorted(set(hashes).difference(wanted))
+    history = _History(batch, hashes, records)
+    for start in range(0, len(wanted), _PAGE):
+        for commit in git_log.commits(root, wanted[start : start + _PAGE]):
+            history.add(commit)
+        calls.progress("Reading", min(start + _PAGE, len(wanted)), len(wanted), "commits")
+    history.finish()
+    return [batch, *records]
+
+
+def _decision_records(root: Path) -> list[Batch]:
+    from kgraph.ingest.readers import decisions
+
+    listed = git_log.run(root, "ls-files", "-z", "--", ":(icase)*.md", ":(icase)*.markdown").split("\0")
+    # A link in a cloned repository may lead to any file of the user's.
+    files = [
+        file for name in sorted(set(listed)) if (file := root / name).is_file() and not file.is_symlink()
+    ]
+    with reading(root):
+        found = decisions.among(files)
+    if not found:
+        return []
+    batch = decisions.read_records(root, found)
+    if undated := [row for row in batch.memories if row.occurred_at is None]:
+        _date_by_commit(
+            batch, undated, git_log.first_added(root, sorted({str(file.parent) for file in found}))
+        )
+    return [batch]
+
+
+def _date_by_commit(batch: Batch, undated: list[MemoryRow], added: dict[str, datetime]) -> None:
+    for row in undated:
+        row.occurred_at = added.get(str(row.place))
+    dates = {row.key: row.occurred_at for row in undated}
+    for edge in batch.edges:
+        edge.last_reinforced = edge.last_reinforced or dates.get(edge.source)
+
+
+class _History:
+    """Takes commits parents first, so that a rename can carry a file's past along."""
+
+    def __init__(self, batch: Batch, hashes: Sequence[str], records: Sequence[Batch]) -> None:
+        self._batch, self._hashes = batch, sorted(hashes)
+        self._changes: dict[str, list[EdgeRow]] = {}
+        self._created: dict[str, str] = {}
+        self._moved: dict[str, str] = {}
+        self._decisions: dict[int, list[tuple[str, str]]] = {}
+        for each in records:
+            for row in each.memories:
+                self._decisions.setdefault((row.metadata or {})["number"], []).append(
+                    (each.namespace, row.key)
+                )
+
+    def add(self, commit: Commit) -> None:
+        place, size = f"git:{commit.hash[:12]}", len(commit.touches)
+        message = commit.message[:_LONGEST_MESSAGE]
+        self._batch.memories.append(
+            MemoryRow(
+                place=place,
+                key=commit.hash,
+                value=message or "(no message)",
+                tags=["commit"],
+                metadata={"author": commit.author, "files": size},
+                occurred_at=commit.time,
+            )
+        )
+
+        def edge(relation: str, target: str, evidence: str) -> EdgeRow:
+            return EdgeRow(
+                place=place,
+                source=commit.hash,
+                relation=relation,
+                target=target,
+                last_reinforced=commit.time,
+                evidence=evidence,
+            )
+
+        for touch in commit.touches:
+            changes = self._changes.setdefault(path := self._follow(touch, place), [])
+            if size > SWEEPING and touch.status not in "AR":
+                continue
+            verb = {"A": "added", "D": "deleted", "R": f"renamed {touch.old} to"}.get(touch.status, "changed")
+            changes.append(edge("changed", path, f"commit {commit.hash[:12]} {verb} {touch.path}"))
+            changes[-1].confidence = min(1.0, round(FOCUSED / size, 6))
+        for relation, namespace, target, words in self._statements(_QUOTED_SUBJECT.sub("", message)):
+            stated = edge(relation, target, f"commit {commit.hash[:12]}: {' '.join(words.split())[:300]}")
+            stated.target_namespace, stated.optional = namespace, namespace is not None
+            self._batch.edges.append(stated)
+
+    def _follow(self, touch: Touch, place: str) -> str:
+        """The file's present path. A branch may go on changing a file that another branch has renamed."""
+        path = touch.path
+        if touch.status in "AR":
+            self._moved.pop(path, None)
+            self._created.setdefault(path, place)
+        if touch.old is not None and (old := self._present(touch.old)) != path:
+            self._changes.setdefault(path, []).extend(self._changes.pop(old, ()))
+            self._created.pop(old, None)
+            self._moved[old] = path
+            self._batch.renames.append((old, path))
+        return self._present(path)
+
+    def _present(self, path: str) -> str:
+        while path in self._moved:
+            path = self._moved[path]
+        return path
+
+    def _statements(self, message: str) -> Iterator[tuple[str, str | None, str, str]]:
+        """The relation, the target's namespace and key, and the words, of each thing that a message states."""
+        for relation, pattern in (("reverts", _REVERTS), ("fixes", _FIXES_COMMIT)):
+            for match in pattern.finditer(message):
+                for short in re.findall(_HASH, match[1].lower()):
+                    if whole := self._whole_hash(short):
+                        yield relation, NAMESPACE, whole, match[0]
+                    else:
+                        self._batch.pass_over("unknown end")
+        for match in _FIXES_ISSUE.finditer(message):
+            if not _DENIED.search(message[max(0, match.start() - 60) : match.start()]):
+                for issue in re.findall(_ISSUE, match[1], re.I):
+                    yield (
+                        "fixes",
+                        None,
+                        re.sub(r"^https?://[^/]+/(.*?)(/-)?/issues/", r"\1#", issue),
+                        match[0],
+                    )
+        for match in _DECISION.finditer(message):
+            is_basis = match[1] and not _DENIED.search(message[max(0, match.start() - 60) : match.start()])
+            if len(found := self._decisions.get(int(match[2]), [])) == 1:
+                yield "derived-from" if is_basis else "mentions", *found[0], match[0]
+
+    def _whole_hash(self, short: str) -> str | None:
+        start = bisect.bisect_left(self._hashes, short)
+        found = [each for each in self._hashes[start : start + 2] if each.startswith(short)]
+        return found[0] if len(found) == 1 else None
+
+    def finish(self) -> None:
+        self._batch.memories += [
+            MemoryRow(place=place, key=path, value="", kind="entity") for path, place in self._created.items()
+        ]
+        for path, changes in self._changes.items():
+            for change in changes:
+                change.target = path
+            self._batch.edges += changes

@@ -1,0 +1,164 @@
+"""Markdown notes: a memory for each section, and `mentions` edges for the links between them."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from kgraph import calls
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import cells, decisions, markdown
+from kgraph.ingest.readers.markdown import LINK, Document, Section
+from kgraph.ingest.readers.source import Source, label, markdown_files, printable, repository_of
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow
+from kgraph.model import KINDS
+
+NAMESPACE = "notes"
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|\0]+)(?:\|[^\[\]]*)?\]\]")
+#: Front matter that states a relation: its name here, and whether the note is the edge's source.
+_RELATIONS = {
+    "caused_by": ("caused", False),
+    "superseded_by": ("supersedes", False),
+    **{
+        name: (name.replace("_", "-"), True)
+        for name in ("depends_on", "derived_from", "supersedes", "amends")
+    },
+}
+
+
+class Part(NamedTuple):
+    """A memory, with the sections that it was made of."""
+
+    row: MemoryRow
+    document: Document
+    sections: list[Section]
+
+
+def read(source: Source) -> list[Batch]:
+    path = source.path
+    files = markdown_files(path)
+    records = set(decisions.among(files) if path.is_dir() else ())
+    if len(records) == len(files):  # Only `--as markdown` brings a folder of records here.
+        records = set()
+    batch = Batch(
+        origin=label(path),
+        format="markdown",
+        namespace=NAMESPACE,
+        mirror=printable(str(path)),
+        retracts="untouched",
+    )
+    base = repository_of(path) or (path if path.is_dir() else path.parent).parent
+    parts: list[Part] = []
+    for count, file in enumerate((file for file in files if file not in records), 1):
+        try:
+            parts += split(markdown.parse(file), printable(file.relative_to(base).with_suffix("").as_posix()))
+        except InvalidInput as error:
+            batch.refuse_file(label(file), error)
+        if count % 100 == 0:
+            calls.progress("Reading", count, len(files) - len(records), "files")
+    add(batch, parts)
+    return [batch, decisions.read_records(path, sorted(records))] if records else [batch]
+
+
+def anchor(heading: str) -> str:
+    """As GitHub names a heading in a link."""
+    return re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-")[:200]
+
+
+def split(document: Document, key: str) -> Iterator[Part]:
+    """The opening section has the note's key, and the others `key#heading`. A bare heading joins what follows."""
+    front = {name: value for name, value in document.front.items() if name not in ("tags", "date", "kind")}
+    written = markdown.date_of(document, document.front.get("date") or document.front.get("created"))
+    kind = document.front.get("kind")
+    uses: Counter[str] = Counter()
+    sections: list[Section] = []
+    for section in document.sections:
+        sections.append(section)
+        if not section.has_body and section is not document.sections[-1]:
+            continue
+        name = anchor(section.headings[-1]) if section.headings else ""
+        while uses[name]:
+            uses[name], name = uses[name] + 1, f"{name}-{uses[name]}"
+        uses[name] = 1
+        row = MemoryRow(
+            place=f"{document.label}:{section.line}",
+            key=key if section is document.sections[0] else f"{key}#{name}",
+            value="\n\n".join(each.text for each in sections),
+            kind=kind if kind in KINDS else None,
+            tags=document.tags,
+            metadata={**front, "headings": section.headings} if section.headings else front,
+            occurred_at=written,
+        )
+        yield Part(row, document, sections)
+        sections = []
+
+
+def add(batch: Batch, parts: Sequence[Part]) -> None:
+    """Add the memories, and an edge for each link that leads to another of them."""
+    targets = _Targets(parts)
+    batch.memories += [part.row for part in parts]
+    for row, document, sections in parts:
+        links = [("mentions", True, target) for target in targets.linked(document, sections)]
+        if sections[:1] == document.sections[:1]:
+            links += [
+                (relation, outwards, targets.named(document, name.strip("[]")) or name)
+                for field, (relation, outwards) in _RELATIONS.items()
+                for name in cells.names(document.front.get(field, []), field)
+            ]
+        batch.edges += [
+            EdgeRow(
+                place=row.place,
+                source=row.key if outwards else other,
+                relation=relation,
+                target=other if outwards else row.key,
+                last_reinforced=row.occurred_at,
+                evidence=document.label,
+            )
+            for relation, outwards, other in dict.fromkeys(links)
+            if other != row.key
+        ]
+
+
+class _Targets:
+    """The key that a link means: by path, or in `[[double brackets]]` by file name, title or alias."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._keys: dict[tuple[Path, str], str] = {}
+        self._files: dict[str, dict[Path, None]] = {}
+        for row, document, sections in parts:
+            path, front = document.path, document.front
+            for name in (
+                "",
+                row.key.partition("#")[2],
+                *(anchor(s.headings[-1]) for s in sections if s.headings),
+            ):
+                self._keys.setdefault((path, name), row.key)
+            aliases = front.get("aliases")
+            names = [path.stem, f"{path.parent.name}/{path.stem}", front.get("name"), document.title]
+            for alias in [*names, *(aliases if isinstance(aliases, list) else [aliases])]:
+                if isinstance(alias, str):
+                    self._files.setdefault(alias.lower(), {})[path] = None
+
+    def _in(self, path: Path, heading: str) -> str | None:
+        return self._keys.get((path, anchor(heading))) or self._keys.get((path, ""))
+
+    def named(self, document: Document, link: str) -> str | None:
+        name, _, heading = link.partition("#")
+        name = "/".join(name.strip().lower().removesuffix(".md").split("/")[-2:])
+        found = list(self._files.get(name, ())) if name else [document.path]
+        found = [path for path in found if path.stem.lower() == name] or found
+        found = [path for path in found if path.parent == document.path.parent] or found
+        return self._in(found[0], heading) if len(found) == 1 else None
+
+    def _at(self, document: Document, link: str) -> str | None:
+        name, _, heading = map(unquote, link.partition("#"))
+        path = posixpath.normpath(posixpath.join(document.path.parent, name)) if name else str(document.path)
+        return self._in(Path(path), heading) or self._in(Path(f"{path.removesuffix('.html')}.md"), heading)
+
+    def linked(self, document: Document, sections: Sequence[Section]) -> Iterator[str]:
+        for text in (prose.text for section in sections for prose in section.prose):
+            yield from filter(None, (self._at(document, target) for _, target in LINK.findall(text)))
+            yield from filter(None, (self.named(document, name) for name in _WIKI_LINK.findall(text)))

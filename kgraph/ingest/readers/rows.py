@@ -1,0 +1,241 @@
+"""Rows with named columns, from whatever kind of table, as memories and edges."""
+
+import functools
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from kgraph import calls
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import cells
+from kgraph.ingest.readers.source import Columns
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Place
+
+Cell = Callable[[Any, str], Any]
+_SHARED: dict[str, Cell] = {"namespace": cells.name, "confidence": cells.number, "metadata": cells.mapping}
+MEMORY_FIELDS: dict[str, Cell] = {
+    "key": cells.name,
+    "value": cells.text,
+    "kind": cells.word,
+    "tier": cells.word,
+    "tags": cells.names,
+    "source": cells.text,
+    "agent": cells.name,
+    "session": cells.name,
+    "embedding": cells.vector,
+    "occurred_at": cells.time,
+    "expires_at": cells.time,
+    "ttl": cells.duration,
+    "caused_by": cells.names,
+    **_SHARED,
+}
+EDGE_FIELDS: dict[str, Cell] = {
+    **dict.fromkeys(("source", "relation", "target", "source_namespace", "target_namespace"), cells.name),
+    **dict.fromkeys(("last_reinforced", "valid_from", "valid_to"), cells.time),
+    "decay": cells.number,
+    "weight": cells.number,
+    "evidence": cells.text,
+    **_SHARED,
+}
+FIELDS = MEMORY_FIELDS.keys() | EDGE_FIELDS.keys()
+#: What a store works out for itself. A row that came out of one has these, and they are not its metadata.
+_DERIVED = {
+    *(
+        "id",
+        "created_at",
+        "updated_at",
+        "version",
+        "digest",
+        "witness_id",
+        "expired",
+        "superseded_by",
+        "route",
+    ),
+    *("strength", "source_key", "target_key"),
+}
+_OWN_ID = re.compile(r"[me][0-7][0-9a-f]{15}")
+_REPORT_EVERY = 10_000
+NEEDED = "a memory needs key and value, and an edge needs source and target"
+MAP_THEM = "Map other names with --columns, like source=cause.label,target=effect.label"
+
+
+@functools.lru_cache(maxsize=4096)
+def field_name(column: str) -> str:
+    """`Occurred At`, `occurred-at` and `occurredAt` all name one field."""
+    return re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column.strip())).lower()
+
+
+class Layout:
+    """The user's `columns` option: a `header` for a file that has none, and which column each field is `taken` from."""
+
+    def __init__(self, columns: Columns | None) -> None:
+        parts = columns.split(",") if isinstance(columns, str) else columns or ()
+        pairs = parts.items() if isinstance(parts, Mapping) else [str(part).split("=", 1) for part in parts]
+        self.header = [pair[0].strip() for pair in pairs if len(pair) == 1]
+        self.taken: dict[str, str] = {}
+        for left, right in (map(str, pair) for pair in pairs if len(pair) == 2):
+            # pandas renames from the old name to the new one, so people write it both ways.
+            field, column = (left, right) if field_name(left) in FIELDS else (right, left)
+            if field_name(field) not in FIELDS:
+                raise InvalidInput(
+                    f"columns: {left!r} is not a field. Choose from {', '.join(sorted(FIELDS))}."
+                )
+            self.taken[field_name(field)] = column.strip()
+
+    def named(self, row: Any) -> Any:
+        """A row that is a bare list takes its names from the header."""
+        is_bare = isinstance(row, list | tuple) and len(row) == len(self.header)
+        return dict(zip(self.header, row, strict=True)) if is_bare else row
+
+    def missing(self, columns: Collection[str]) -> list[str]:
+        """The mapped columns that are not among these, even as an object to look into."""
+        known = set(map(field_name, columns))
+        return [
+            column
+            for column in self.taken.values()
+            if known.isdisjoint((field_name(column), field_name(column.split(".")[0])))
+        ]
+
+    def fits(self, columns: Collection[str]) -> bool:
+        """Whether a table with these columns can hold memories or edges."""
+        fields = {*map(field_name, columns), *self.taken}
+        return not self.missing(columns) and ({"key", "value"} <= fields or {"source", "target"} <= fields)
+
+    def misfit(self, origin: str, columns: Collection[str]) -> InvalidInput:
+        fault = f"there is no column {lost[0]!r}" if (lost := self.missing(columns)) else NEEDED
+        found = ", ".join(column[:40] for column in list(columns)[:20]) or "none"
+        return InvalidInput(f"{origin}: {fault}. Its columns are: {found}. {MAP_THEM}.")
+
+
+def _take(row: dict[str, Any], path: str) -> Any:
+    """Remove and return a column, or a value inside one. What lay beside that value stays."""
+    for wanted, inner in ((path, ""), path.partition(".")[::2]):
+        column = (
+            wanted if wanted in row else next((c for c in row if field_name(c) == field_name(wanted)), None)
+        )
+        if column is None:
+            continue
+        if not inner:
+            return row.pop(column)
+        if isinstance(outer := row[column], list) and inner.isdecimal():
+            return outer[int(inner)] if int(inner) < len(outer) else None
+        if isinstance(outer, Mapping):
+            rest = row[column] = {str(name): item for name, item in outer.items()}
+            value = _take(rest, inner)
+            if not rest:
+                del row[column]
+            return value
+    return None
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+class Table:
+    """Adds rows to a batch. A row that cannot be read becomes one of its problems."""
+
+    def __init__(self, batch: Batch, layout: Layout) -> None:
+        self.batch, self._layout = batch, layout
+        self._shared: dict[str, str] = {}
+        self._by_id: dict[str, MemoryRow] = {}
+
+    def add_all(self, rows: Iterable[tuple[Place, Any]], total: int | None = None) -> Batch:
+        columns: dict[str, None] = {}
+        for count, (place, row) in enumerate(rows, 1):
+            self.add(place, row)
+            if count <= _REPORT_EVERY and isinstance(row, Mapping):
+                columns.update(dict.fromkeys(map(str, row)))
+            if count % _REPORT_EVERY == 0:
+                calls.progress("Reading", count, total, "rows")
+        if columns and not (self.batch.memories or self.batch.edges or self._layout.fits(columns)):
+            raise self._layout.misfit(self.batch.origin, columns)
+        for edge in self.batch.edges if self._by_id else ():
+            if memory := self._by_id.get(edge.source):
+                edge.source_namespace, edge.source = memory.namespace, memory.key
+            if memory := self._by_id.get(edge.target):
+                edge.target_namespace, edge.target = memory.namespace, memory.key
+        return self.batch
+
+    def add(self, place: Place, row: Any) -> None:
+        try:
+            if not isinstance(row, Mapping):
+                raise InvalidInput(f"expected an object with named fields, not {str(row)[:60]!r}.")
+            self._add(place, *self.split(row))
+        except InvalidInput as error:
+            self.batch.refuse(place, error)
+
+    def split(self, row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The cells that are fields, and the others."""
+        fields, others = {}, {}
+        if self._layout.taken:
+            row = {str(column): value for column, value in row.items()}
+            whole = dict(row)
+            for field, path in self._layout.taken.items():
+                value = _take(row, path)
+                fields[field] = _take(dict(whole), path) if value is None else value
+        for column, value in row.items():
+            if (field := field_name(str(column))) in FIELDS and field not in fields:
+                fields[field] = value
+            elif not _is_empty(value):
+                others[str(column)] = value
+        return fields, others
+
+    def _add(self, place: Place, fields: dict[str, Any], others: dict[str, Any]) -> None:
+        given = {field: value for field, value in fields.items() if not _is_empty(value)}
+        if not given and not others:
+            return
+        own_id = (
+            others["id"] if isinstance(others.get("id"), str) and _OWN_ID.fullmatch(others["id"]) else None
+        )
+        if own_id:
+            others = {column: value for column, value in others.items() if column not in _DERIVED}
+        if "source" in given and "target" in given and not ("key" in given and "value" in given):
+            self._add_edge(place, self._typed(given, others, EDGE_FIELDS))
+        elif "key" in given and ("value" in fields or "kind" in given):
+            values = self._typed(given, others, MEMORY_FIELDS)
+            self._add_memory(place, {"value": "", "tags": [] if "tags" in fields else None, **values}, own_id)
+        else:
+            pair = ("key", "value") if "key" in given or "value" in given else ("source", "target")
+            lacking = " and ".join(field for field in pair if field not in given)
+            raise InvalidInput(f"{lacking}: empty or missing; {NEEDED}.")
+
+    def _typed(self, given: dict[str, Any], others: dict[str, Any], types: dict[str, Cell]) -> dict[str, Any]:
+        values = {}
+        for field, value in given.items():
+            if field in types:
+                values[field] = types[field](value, field)
+            else:
+                others[field] = value
+        if others:
+            values["metadata"] = {**cells.plain(others), **values.get("metadata", {})}
+        return values
+
+    def _add_memory(self, place: Place, values: dict[str, Any], own_id: str | None) -> None:
+        causes = values.pop("caused_by", ())
+        memory = MemoryRow(place=place, **values)
+        self.batch.memories.append(memory)
+        if own_id:
+            self._by_id[own_id] = memory
+        self.batch.edges += [
+            EdgeRow(
+                place=place,
+                source=cause,
+                target=memory.key,
+                target_namespace=memory.namespace,
+                last_reinforced=memory.occurred_at,
+            )
+            for cause in causes
+        ]
+
+    def _add_edge(self, place: Place, values: dict[str, Any]) -> None:
+        if (weight := values.pop("weight", None)) is not None:
+            if "confidence" in values:
+                values["metadata"] = {"weight": weight, **values.get("metadata", {})}
+            values.setdefault("confidence", weight)
+        if namespace := values.pop("namespace", None):
+            values = {"source_namespace": namespace, "target_namespace": namespace, **values}
+        for field in ("source", "relation", "target", "source_namespace", "target_namespace"):
+            if field in values:  # An edge list says each name many times; one copy will do.
+                values[field] = self._shared.setdefault(values[field], values[field])
+        self.batch.edges.append(EdgeRow(place=place, **values))

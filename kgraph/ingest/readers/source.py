@@ -1,0 +1,110 @@
+"""What a reader is given, and the ways in which all of them get at files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TextIO
+
+from kgraph.errors import InvalidInput
+
+#: Field names mapped to the source's own column names, or the names of the columns of a file without a header.
+Columns = Mapping[str, str] | Sequence[str] | str
+#: The most that is read of a file that has to be parsed in one piece.
+LARGEST_FILE = 1 << 30
+_SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Attributes:
+    data: A path, or an object such as a DataFrame.
+    columns: The user's mapping of columns.
+    all_projects: Whether to read the auto-memory of every project.
+    unknown: Says which of some keys are still wanted in a namespace, so that a reader can skip the rest.
+    earlier: Gives the `mirror` and the cursors of each batch of a format that was loaded into a namespace.
+    routine: Whether no user asked for this import, so that only what is new is wanted.
+    """
+
+    data: Any
+    columns: Columns | None = None
+    all_projects: bool = False
+    unknown: Callable[[Sequence[str], str], list[str]] = field(default=lambda keys, namespace: list(keys))
+    earlier: Callable[[str, str], dict[str, list[str]]] = field(default=lambda format, namespace: {})
+    routine: bool = False
+
+    @property
+    def path(self) -> Path:
+        if not isinstance(self.data, Path):
+            raise InvalidInput(
+                f"source: this format is read from a path, not from a {type(self.data).__name__}."
+            )
+        return self.data
+
+
+def repository_of(path: Path) -> Path | None:
+    """The working tree that a path lies in."""
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def label(path: Path) -> str:
+    """A name for a path that is the same from every working directory and in every clone of its repository."""
+    root = repository_of(path)
+    return printable(path.relative_to(root).as_posix() if root and root != path else str(path))
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which no text in a store can."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the ways in which reading a file fails into a message that names it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InvalidInput(
+            f"{label(path)} is not UTF-8 text, or is cut off. Save it as UTF-8 (in Excel, as CSV UTF-8)."
+        ) from None
+    except RecursionError:
+        raise InvalidInput(f"{label(path)} is nested too deeply.") from None
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot read {printable(str(error.filename or path))}: {error.strerror}."
+        ) from None
+
+
+@contextmanager
+def opened(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    with reading(path), path.open(encoding="utf-8-sig", newline=newline) as file:
+        yield file
+
+
+def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
+    with opened(path) as file:
+        if path.stat().st_size > limit:
+            raise InvalidInput(f"{label(path)} is larger than {limit >> 20} MiB. Split it.")
+        return file.read()
+
+
+def is_markdown(path: Path) -> bool:
+    return path.suffix.lower() in (".md", ".markdown", ".mdx")
+
+
+def markdown_files(path: Path) -> list[Path]:
+    """The file itself, or the Markdown under a folder, without hidden folders and installed packages."""
+    if not path.is_dir():
+        return [path]
+
+    def fail(error: OSError) -> None:
+        raise error  # A folder that was silently skipped would look like notes that were deleted.
+
+    found: list[Path] = []
+    with reading(path):
+        for parent, folders, names in os.walk(path, onerror=fail):
+            folders[:] = [name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS]
+            files = (Path(parent, name) for name in names if name[0] != ".")
+            found += [file for file in files if is_markdown(file) and file.is_file()]
+    return sorted(found)

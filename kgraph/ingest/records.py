@@ -1,0 +1,114 @@
+"""What a reader hands to the loader: plain data, which may cross to another process.
+
+A field that is None is one that the source says nothing about. A memory or an edge that exists keeps it.
+"""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from kgraph.model import DEFAULT_NAMESPACE
+
+#: The number of a line or row of the batch's origin, or any other place in words.
+Place = int | str
+#: A namespace, or None for the batch's own, and a key.
+Name = tuple[str | None, str]
+
+
+class MemoryRow(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """`source` defaults to the row's place, and `embedding` is little-endian float32."""
+
+    place: Place
+    key: str
+    value: str
+    namespace: str | None = None
+    kind: str | None = None
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    source: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    tier: str | None = None
+    confidence: float | None = None
+    occurred_at: datetime | None = None
+    expires_at: datetime | None = None
+    ttl: float | None = None
+    embedding: bytes | None = None
+
+
+class EdgeRow(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """An end that names no memory becomes an entity, unless the edge is `optional`: then it is passed over."""
+
+    place: Place
+    source: str
+    relation: str = "caused"
+    target: str
+    source_namespace: str | None = None
+    target_namespace: str | None = None
+    confidence: float | None = None
+    decay: float | None = None
+    last_reinforced: datetime | None = None
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    evidence: str | None = None
+    metadata: dict[str, Any] | None = None
+    optional: bool = False
+
+
+class Problem(msgspec.Struct, frozen=True):
+    place: Place
+    text: str
+
+
+class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Everything read from one file, folder or table.
+
+    Attributes:
+        origin: Names what was read, in messages and in each memory's `source`.
+        format: The reader's name.
+        namespace: Where rows go that name none.
+        unit: What a numeric place counts.
+        confined: Whether the ends of edges are looked for in that namespace alone.
+        lenient: Whether an end that is a key in several namespaces becomes an entity here, not a problem.
+        problems: The rows that could not be read.
+        passed_over: How many rows were left out on purpose, by reason.
+        known: Keys that the reader did not read again, because the store has them.
+        renames: Old and new keys of entities, in the order in which they changed.
+        deletions: Memories that the source marks as deleted.
+        mirror: A lasting name for a source whose rows are remembered from one import to the next.
+        retracts: What goes when a mirrored source drops it. `untouched` spares what users edited or linked.
+        cursor: How far the reader got, which it is told the next time.
+    """
+
+    origin: str
+    format: str
+    namespace: str = DEFAULT_NAMESPACE
+    unit: str = "line"
+    confined: bool = False
+    lenient: bool = False
+    memories: list[MemoryRow] = []
+    edges: list[EdgeRow] = []
+    problems: list[Problem] = []
+    passed_over: dict[str, int] = {}
+    known: list[str] = []
+    renames: list[tuple[str, str]] = []
+    deletions: list[Name] = []
+    mirror: str | None = None
+    retracts: Literal["nothing", "edges", "untouched", "all"] = "nothing"
+    cursor: str | None = None
+
+    def refuse(self, place: Place, fault: object) -> None:
+        self.problems.append(Problem(place, str(fault)))
+
+    def refuse_file(self, name: str, fault: object) -> None:
+        self.refuse(name, str(fault).removeprefix(f"{name} "))
+
+    def pass_over(self, reason: str) -> None:
+        self.passed_over[reason] = self.passed_over.get(reason, 0) + 1
+
+    def describe(self, place: Place) -> str:
+        return place if isinstance(place, str) else f"{self.origin}, {self.unit} {place}"
+
+    def source_of(self, place: Place) -> str:
+        return place if isinstance(place, str) else f"{self.origin}:{place}"

@@ -1,0 +1,75 @@
+"""What an import did."""
+
+from kgraph.model import Record
+
+
+class IngestCounts(Record, frozen=True):
+    """What became of the rows of one sort.
+
+    Attributes:
+        added: How many the store did not have.
+        updated: How many had changed in the source.
+        unchanged: How many had not. Edits made in the store since are kept.
+        removed: How many were deleted because the source no longer has them.
+    """
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+
+
+class IngestReport(Record, kw_only=True, frozen=True):
+    """What an import did. The first four counts are of memories and edges together.
+
+    Attributes:
+        added: How many the store did not have.
+        updated: How many had changed in the source.
+        unchanged: How many had not. Edits made in the store since are kept.
+        removed: How many were deleted because the source no longer has them.
+        refused: How many bad rows were skipped.
+        self_links: How many rows were passed over because they link something to itself.
+        memories: The counts of memories alone.
+        edges: The counts of edges alone.
+        entities: How many entities were created for names that have no memory of their own.
+        passed_over: How many other rows were left out, by reason, such as `repeated` or `expired`.
+        problems: The place and the fault of each of the first 100 refused rows.
+        formats: The formats that were read.
+    """
+
+    added: int
+    updated: int
+    unchanged: int
+    removed: int
+    refused: int
+    self_links: int
+    memories: IngestCounts
+    edges: IngestCounts
+    entities: int
+    passed_over: dict[str, int]
+    problems: list[str]
+    formats: list[str]
+
+
+class AutoMemoryStatus(Record, kw_only=True, frozen=True):
+    """How far one project's auto-memory in Claude Code has been imported.
+
+    Attributes:
+        project: Its name, which the keys of its memories start with.
+        folder: Where Claude Code keeps it.
+        files: How many memory files are there.
+        imported: How many memories from there are in the store.
+        new: How many the next import will add.
+        changed: How many it will update.
+        deleted: How many it will remove.
+        in_sync: Whether it has nothing to do.
+    """
+
+    project: str
+    folder: str
+    files: int
+    imported: int
+    new: int
+    changed: int
+    deleted: int
+    in_sync: bool
