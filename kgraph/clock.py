@@ -41,7 +41,7 @@ def system_clock() -> datetime:
 
 
 def micros(time: datetime) -> int:
-    return (time - EPOCH) // _MICROSECOND
+    return datetime.__sub__(time, EPOCH) // _MICROSECOND  # pendulum's own difference cannot be divided.
 
 
 def from_micros(count: int) -> datetime:
@@ -50,6 +50,8 @@ def from_micros(count: int) -> datetime:
 
 def parse_time(value: datetime | str | float, field: str) -> datetime:
     """Read a time. `01/02/2026` is refused, because it names two different days."""
+    if type(value) is datetime and value.tzinfo is UTC:
+        return value
     try:
         time = value if isinstance(value, datetime) else _read_time(value)
         return from_micros(micros(time if time.tzinfo else time.replace(tzinfo=UTC)))
