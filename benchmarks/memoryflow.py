@@ -80,7 +80,7 @@ def measure(job: str, path: Path) -> None:
     start = time.perf_counter()
     if job == "audit":
         report = audit(path, CONFIG)
-        with open(os.devnull, "wb") as nowhere:
+        with open(os.devnull, "w") as nowhere:
             report.write_json(nowhere)
         outcome = report.status
     else:

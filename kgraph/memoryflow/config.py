@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -71,14 +71,20 @@ class Config:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """The configuration in a JSON file."""
-        settings = load_json(path)
-        try:
-            return cls.parse(settings)
-        except MemoryFlowError as error:
-            raise MemoryFlowError(f"{path}: {error}") from None
+        return cls.parse(read_settings(path))
 
 
-def load_json(path: str | PathLike[str]) -> object:
+def read_settings(path: str | PathLike[str]) -> Json:
+    """A configuration file's object, once it is known to be sound."""
+    settings: Json = load_json(path)
+    try:
+        Config.parse(settings)
+    except MemoryFlowError as error:
+        raise MemoryFlowError(f"{path}: {error}") from None
+    return settings
+
+
+def load_json(path: str | PathLike[str]) -> Any:
     try:
         return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:

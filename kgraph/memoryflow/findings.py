@@ -87,6 +87,10 @@ def diagnostic(severity: str, code: str, message: str, **known: object) -> Json:
     return found
 
 
+def gravest_first(diagnostics: list[Json]) -> list[Json]:
+    return sorted(diagnostics, key=lambda found: ("ERROR", "WARNING", "INFO").index(found["severity"]))
+
+
 class Findings:
     """The findings that follow validation, in the order they were made."""
 

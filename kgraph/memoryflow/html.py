@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import TypeVar
 
 from . import charts, text
-from .findings import STATUSES, Json
+from .findings import STATUSES, Json, gravest_first
 from .metrics import METRICS
 from .state import LateReference
 from .values import write_time
@@ -46,9 +46,7 @@ def page(certificate: Json, late: Sequence[LateReference]) -> str:
 
 def _sections(certificate: Json, late: Sequence[LateReference]) -> list[str]:
     metrics = {metric["name"]: metric for metric in certificate["metrics"]}
-    found = sorted(
-        certificate["diagnostics"], key=lambda d: ("ERROR", "WARNING", "INFO").index(d["severity"])
-    )
+    found = gravest_first(certificate["diagnostics"])
     states = Counter(entry["state"].lower() for entry in certificate["entries"])
     duties = Counter(one["status"].lower().replace("_", " ") for one in certificate["obligations"])
     late_table = _table(("Entry", "Was", "Reads", "Uses", "Longest delay", "Last time"), late, _late)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, TextIO
 
 import msgspec
 
@@ -36,9 +36,9 @@ def plain(value: Json) -> Json:
     }
 
 
-def write_json(value: object, file: BinaryIO) -> None:
-    file.writelines(_pieces(value, b"\n"))
-    file.write(b"\n")
+def write_json(value: object, file: TextIO) -> None:
+    file.writelines(piece.decode() for piece in _pieces(value, b"\n"))
+    file.write("\n")
 
 
 def _pieces(value: object, newline: bytes) -> Iterator[bytes]:

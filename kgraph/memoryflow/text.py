@@ -5,7 +5,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
 import msgspec
 
-from .findings import STATUSES, Json, MemoryFlowError
+from .findings import STATUSES, Json, MemoryFlowError, gravest_first
 from .state import LateReference
 
 SHOWN = 50
@@ -113,7 +113,7 @@ def explanation(certificate: object) -> str:
 
 
 def _diagnostics(diagnostics: list[Json]) -> list[str]:
-    gravest = sorted(diagnostics, key=lambda one: ("ERROR", "WARNING", "INFO").index(one["severity"]))
+    gravest = gravest_first(diagnostics)
     return [_diagnostic(msgspec.convert(one, _Diagnostic)) for one in gravest[:SHOWN]] + _rest(diagnostics)
 
 

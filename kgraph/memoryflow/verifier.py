@@ -1,7 +1,7 @@
 """Judging a stream: validation, the gate, replay and the certificate."""
 
 from functools import cached_property
-from typing import BinaryIO
+from typing import TextIO
 
 from . import html, text
 from .config import Config, Limits, describe
@@ -45,8 +45,8 @@ class Report:
         scores = {m["name"]: {"status": m["status"], "value": m["value"]} for m in self._parts["metrics"]}
         return {"status": self.status, "profile": self._parts["profile"], "metrics": scores}
 
-    def write_json(self, file: BinaryIO) -> None:
-        """Write the certificate. The same stream and configuration always give the same bytes."""
+    def write_json(self, file: TextIO) -> None:
+        """Write the certificate. The same stream and configuration always give the same text."""
         write_json(self._parts, file)
 
     def to_html(self) -> str:

@@ -57,7 +57,7 @@ def judged(*events, profile="P0", **settings):
 
 
 def printed(report):
-    file = io.BytesIO()
+    file = io.StringIO()
     report.write_json(file)
     return file.getvalue()
 

@@ -54,21 +54,21 @@ def test_the_certificate_is_sorted_json_indented_by_two():
         audit(sample()),
         judged(*(write(n, f"e{n}") for n in range(1001)), profile="P1"),
     ):
-        assert printed(report).decode() == json.dumps(report.certificate, sort_keys=True, indent=2) + "\n"
+        assert printed(report) == json.dumps(report.certificate, sort_keys=True, indent=2) + "\n"
 
 
 def test_other_processes_print_the_same_bytes_and_load_nothing_else_of_kgraph(tmp_path):
     faulty = sample() + lines(numbered({"z": 1, "y": 2, "event_type": "MEM_READ"}))
     script = (
         "import sys; from kgraph.memoryflow import audit;"
-        "audit(sys.stdin.buffer).write_json(sys.stdout.buffer);"
+        "audit(sys.stdin.buffer).write_json(sys.stdout);"
         "assert {m.split('.')[1] for m in sys.modules if m.startswith('kgraph.')} <= {'memoryflow', 'errors'}"
     )
     for seed in ("1", "2"):
         output = subprocess.check_output(
             [sys.executable, "-c", script], input=faulty, env={"PYTHONHASHSEED": seed}
         )
-        assert output == printed(audit(faulty))
+        assert output.decode() == printed(audit(faulty))
 
 
 def test_obligations_record_how_each_ended():

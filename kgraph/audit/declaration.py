@@ -1,0 +1,257 @@
+"""The store's history, told as MemoryFlow events.
+
+An entry cannot come back once it has been deleted or superseded, but a memory can: its key is stored again
+after it expired, or its successor is withdrawn. Each such life is an entry of its own.
+"""
+
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from kgraph.audit.history import Put, Reference, Removal, Step, Succession
+from kgraph.memoryflow.values import FOREVER, SCHEMA, write_rational, write_time
+
+_RISK_LEVEL = 1
+_SUCCESSORS_TRIED = 100
+_encode = msgspec.json.Encoder().encode_into
+
+
+@dataclass(slots=True)
+class Life:
+    """One entry: a memory from when it begins to stand until it is `deleted`, `expired` or `superseded`."""
+
+    entry_id: str
+    count: int
+    put: Put
+    written: int = 0
+    changed: int = 0
+    ended: str | None = None
+    #: The first of its ends, which is the only one that the stream can tell.
+    declared_end: str | None = None
+    failed: bool = False
+
+    @property
+    def update_id(self) -> str:
+        return f"change-{self.put.number}"
+
+    def version(self) -> dict[str, str]:
+        return {"entry_id": self.entry_id, "update_id": self.update_id, "content_digest": self.put.digest}
+
+    def target(self) -> dict[str, str]:
+        ids = {"target_entry_id": self.entry_id, "target_update_id": self.update_id}
+        return ids | {"target_digest": self.put.digest}
+
+
+class Declaration:
+    """Builds the stream, as one collector whose time never falls.
+
+    `verify_deadline_ms` leaves out each PASS that came too late to count, which P0 would hold to be an error.
+    """
+
+    def __init__(self, collector: str, verify_deadline_ms: int | None) -> None:
+        self._lines = bytearray()
+        #: Every entry by its id.
+        self.lives: dict[str, Life] = {}
+        self.late_passes = 0
+        self._collector, self._deadline = collector, verify_deadline_ms
+        self._seq = self._time = 0
+        self._stamp = (0, write_time(0))
+        #: What the store's clock last read. Unlike `_time` it can fall, and it decides what has expired.
+        self._clock = 0
+        self._current: dict[str, Life] = {}
+        self._successions: dict[str, dict[str, Succession]] = defaultdict(dict)
+        self._unsettled: dict[str, None] = {}
+        self._alarms: list[tuple[int, str]] = []
+
+    def tell(self, steps: Sequence[Step], references: Sequence[Reference], now: int) -> None:
+        waiting, previous = deque(references), None
+        for step in steps:
+            while waiting and waiting[0].after < step.number:
+                reference = waiting.popleft()
+                self._advance(min(reference.time, step.time))
+                self._refer(reference)
+            # The journal's time stands still while the clock is behind it, and is then no reading of the clock.
+            if previous is None or step.time > previous:
+                self._advance(step.time)
+            self._time, previous = max(self._time, step.time), step.time
+            self._apply(step)
+        for reference in waiting:
+            self._advance(reference.time)
+            self._refer(reference)
+        self._advance(now)
+
+    def take(self) -> bytes:
+        """The stream, which this object then no longer holds."""
+        stream, self._lines = bytes(self._lines), bytearray()
+        return stream
+
+    def _advance(self, clock: int) -> None:
+        """Settle the changes so far, then declare what the mere passing of time has done."""
+        self._settle()
+        while self._alarms and self._alarms[0][0] <= clock:
+            self._clock, memory = heapq.heappop(self._alarms)
+            self._time = max(self._time, self._clock)
+            life = self._current.get(memory)
+            if life and life.put.expires == self._clock and life.ended != "deleted":
+                self._end(life, "expired")
+            self._unsettled[memory] = None
+            self._settle()
+        self._clock, self._time = clock, max(self._time, clock)
+
+    def _apply(self, step: Step) -> None:
+        if isinstance(step, Put):
+            self._put(step)
+        elif isinstance(step, Removal):
+            if life := self._current.get(step.memory):
+                self._end(life, "deleted")
+        else:
+            self._unsettled[step.old] = None
+            self._successions[step.old].pop(step.edge, None)
+            if not step.deleted:
+                self._successions[step.old][step.edge] = step
+                self._wake(step.old, step.valid_from, step.valid_to)
+
+    def _wake(self, memory: str, *times: int | None) -> None:
+        for time in times:
+            if time is not None:
+                heapq.heappush(self._alarms, (time, memory))
+
+    def _put(self, put: Put) -> None:
+        life = self._current.get(put.memory)
+        if life and life.ended != "deleted" and put.version is not None:
+            amended = (put.version, put.expires) == (life.put.version, life.put.expires)
+            if amended:
+                return
+        if life is None or life.ended:
+            self._begin(put)
+        else:
+            self._write(life, put)
+        self._wake(put.memory, put.expires)
+        if put.memory in self._successions:
+            self._unsettled[put.memory] = None
+
+    def _begin(self, put: Put) -> None:
+        earlier = self._current.get(put.memory)
+        count = earlier.count + 1 if earlier else 1
+        life = Life(f"{put.memory}.{count}" if earlier else put.memory, count, put)
+        self._current[put.memory] = self.lives[life.entry_id] = life
+        self._emit("MOS_DECLARE", f"{life.entry_id}/declare", entry_id=life.entry_id)
+        self._write(life, put)
+
+    def _write(self, life: Life, put: Put) -> None:
+        wrong = life.target() if life.failed and put.version != life.put.version else None
+        life.put, life.written, life.changed = put, self._time, self._time
+        life.failed = life.failed and not wrong
+        facts: dict[str, Any] = {
+            "weight": write_rational(Fraction(repr(put.confidence))),
+            "ttl_ms": _ttl(put, self._time),
+            "risk_level": _RISK_LEVEL,
+        }
+        link = {"source_uri": f"kgraph:change/{put.number}", "source_digest": put.link}
+        provenance = {"kind": "hash_link", "hash_alg": "sha256", **link}
+        event_id = f"{life.entry_id}/{life.update_id}"
+        if wrong:
+            facts |= {"update_id": life.update_id, "digest": put.digest}
+            right = {f"corrected_{name}": fact for name, fact in facts.items()}
+            self._emit(
+                "MEM_CORRECT", event_id, **wrong, **right, correction_class="edit", provenance=provenance
+            )
+        else:
+            self._emit("MEM_WRITE", event_id, **life.version(), **facts, provenance=provenance)
+
+    def _end(self, life: Life, reason: str, successor: Life | None = None) -> None:
+        if not life.ended:
+            life.changed, life.declared_end = self._time, reason
+            if successor:
+                ends = {"old_entry_id": life.entry_id, "old_update_id": life.update_id}
+                ends |= {"new_entry_id": successor.entry_id, "new_update_id": successor.update_id}
+                self._emit("MEM_REPLACE", f"{life.entry_id}/end", **ends)
+            else:
+                self._emit("MEM_DELETE", f"{life.entry_id}/end", entry_id=life.entry_id, delete_reason=reason)
+        life.ended = reason
+
+    def _settle(self) -> None:
+        """Bring entries into line with the `supersedes` edges.
+
+        This waits for the end of a write, because deleting a superseded memory deletes its edges first.
+        """
+        if not self._unsettled:
+            return
+        memories, self._unsettled = [each for each in self._unsettled if each in self._current], {}
+        for memory in memories:
+            life = self._current[memory]
+            if life.ended == "superseded" and not any(self._successors(memory)):
+                self._begin(life.put)
+        for memory in memories:
+            life = self._current[memory]
+            if not life.ended and any(self._successors(memory)):
+                heirs = map(self._current.get, islice(self._successors(memory), _SUCCESSORS_TRIED))
+                self._end(life, "superseded", next((heir for heir in heirs if heir and not heir.ended), None))
+
+    def _successors(self, memory: str) -> Iterator[str]:
+        """What supersedes a memory now, then what supersedes that, and so on."""
+        seen = {memory}
+        while edges := [
+            edge
+            for edge in self._successions.get(memory, {}).values()
+            if edge.new not in seen and _holds(edge, self._clock)
+        ]:
+            memory = edges[-1].new
+            seen.add(memory)
+            yield memory
+
+    def _refer(self, reference: Reference) -> None:
+        life = self._current[reference.memory]
+        event_id = f"usage-{reference.usage}/{reference.rank}"
+        if reference.kind in ("read", "use"):
+            # Uptake and zombies count only references that are strictly later than the change.
+            self._time = max(self._time, life.changed + 1)
+            rank = {"rank": reference.rank} if reference.kind == "read" else {}
+            kind = f"MEM_{reference.kind.upper()}"
+            self._emit(kind, event_id, **life.version(), request_id=reference.by, **rank)
+        elif (
+            reference.kind == "PASS"
+            and self._deadline is not None
+            and self._time > life.written + self._deadline
+        ):
+            self.late_passes += 1
+        elif (
+            reference.kind == "PASS" or not life.failed
+        ):  # A correction closes one failure, so one is declared.
+            life.failed = life.failed or reference.kind == "FAIL"
+            self._emit(
+                "MEM_VERIFY", event_id, **life.target(), verdict=reference.kind, verifier_id=reference.by
+            )
+
+    def _emit(self, event_type: str, event_id: str, **fields: Any) -> None:
+        self._seq += 1
+        if self._stamp[0] != self._time:
+            self._stamp = (self._time, write_time(self._time))
+        event = {
+            "schema": SCHEMA,
+            "event_type": event_type,
+            "event_id": event_id,
+            "collector_id": self._collector,
+            "collector_seq": self._seq,
+            "obs_time": self._stamp[1],
+            "skew_budget_ms": 0,
+        }
+        _encode(event | fields, self._lines, -1)
+        self._lines += b"\n"
+
+
+def _ttl(put: Put, now: int) -> int:
+    if put.expires is None:
+        return FOREVER
+    return put.expires - now if put.expires > now else max(0, put.expires - put.updated)
+
+
+def _holds(edge: Succession, clock: int) -> bool:
+    started = edge.valid_from is None or edge.valid_from <= clock
+    return started and (edge.valid_to is None or clock < edge.valid_to)

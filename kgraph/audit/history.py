@@ -1,0 +1,134 @@
+"""The journal and the usage log, reduced to what a stream needs and put into one order. No text is kept."""
+
+import hashlib
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import NamedTuple
+
+from kgraph import calls
+from kgraph.clock import micros
+from kgraph.model import Edge, Memory
+from kgraph.store.changes import Entry, unseal
+from kgraph.store.store import Store
+from kgraph.store.usage import Usage
+
+_VERIFIERS = ("feedback", "review")
+
+
+class Put(NamedTuple):
+    """A memory as a change left it. Of a purged one only the header is known, and `version` is None."""
+
+    number: int
+    time: int
+    memory: str
+    digest: str
+    link: str
+    version: int | None = None
+    confidence: float = 1.0
+    updated: int = 0
+    expires: int | None = None
+
+
+class Removal(NamedTuple):
+    number: int
+    time: int
+    memory: str
+
+
+class Succession(NamedTuple):
+    """A `supersedes` edge that was put or deleted."""
+
+    number: int
+    time: int
+    edge: str
+    old: str
+    new: str
+    deleted: bool
+    valid_from: int | None
+    valid_to: int | None
+
+
+class Reference(NamedTuple):
+    """A `read`, `use`, `PASS` or `FAIL` of one memory, which belongs after the change numbered `after`."""
+
+    after: int
+    time: int
+    kind: str
+    memory: str
+    usage: int
+    rank: int
+    by: str
+
+
+Step = Put | Removal | Succession
+
+
+def milliseconds(time: datetime) -> int:
+    return micros(time) // 1000
+
+
+def steps(store: Store) -> list[Step]:
+    """The changes that bear on what is stored and what still stands."""
+    found, last = [], store.acknowledged
+    for entry in store.journal.entries(0, last):
+        if step := _step(store, entry):
+            found.append(step)
+        if entry.number % 20_000 == 0:
+            calls.progress("Reading the journal", entry.number, last)
+    return found
+
+
+def _step(store: Store, entry: Entry) -> Step | None:
+    number, time = entry.number, entry.time // 1000
+    if entry.action == "memory.delete":
+        return Removal(number, time, entry.subject)
+    record = next((change.record for change in unseal([entry], store.journal.codec)), None)
+    if isinstance(record, Edge) and record.relation == "supersedes":
+        span = (None if end is None else milliseconds(end) for end in (record.valid_from, record.valid_to))
+        deleted = entry.action == "edge.delete"
+        return Succession(number, time, record.id, record.target, record.source, deleted, *span)
+    if entry.action != "memory.put":
+        return None
+    # The header's digest is salted: it outlives a purge, and a short value cannot be guessed from it.
+    header = (number, time, entry.subject, f"sha256:{entry.digest.hex()}", f"sha256:{entry.head.hash.hex()}")
+    if not isinstance(record, Memory):
+        return Put(*header)
+    if not record.version:
+        return None  # Linked to or mentioned, but never stored.
+    expires = None if record.expires_at is None else milliseconds(record.expires_at)
+    return Put(*header, record.version, record.confidence, milliseconds(record.updated_at), expires)
+
+
+def references(usage: Sequence[Usage], changes: Sequence[Step]) -> list[Reference]:
+    """Each logged reference, placed where the version that it names was the current one.
+
+    A search is logged after it ran, so another client's write can come between the two.
+    """
+    puts: dict[str, list[Put]] = defaultdict(list)
+    for step in changes:
+        if isinstance(step, Put):
+            puts[step.memory].append(step)
+    found = [reference for event in usage for reference in _placed(event, puts)]
+    return sorted(found, key=attrgetter("after"))
+
+
+def _placed(event: Usage, puts: dict[str, list[Put]]) -> Iterator[Reference]:
+    kind, time = event.kind, milliseconds(event.time)
+    by = hashlib.sha256(event.request.encode()).hexdigest()[:24]
+    if kind == "verify":
+        kind = event.data["verdict"]
+        by = next((name for name in _VERIFIERS if str(event.data.get("by")).startswith(name)), "kgraph")
+    for rank, (memory, version) in enumerate(event.memories):
+        if (after := _place(puts.get(memory, ()), version, event.position)) is not None:
+            yield Reference(after, time, kind, memory, event.number, rank, by)
+
+
+def _place(puts: Sequence[Put], version: int, position: int) -> int | None:
+    made = bisect_right(puts, position, key=attrgetter("number"))
+    for index in range(made - 1, -1, -1):
+        if puts[index].version in (version, None):
+            return position if index == made - 1 else puts[index + 1].number - 1
+    return next((put.number for put in puts[made:] if put.version in (version, None)), None)
