@@ -95,6 +95,16 @@ def find(folder: str) -> Plain | None:
     return holder if isinstance(holder, dict) else None
 
 
+def settled(folder: str) -> Plain | None:
+    """Like `find`, but waits for an owner that is just starting."""
+    deadline = time.monotonic() + DEFAULT_TIMEOUT
+    while isinstance(holder := _holder(folder), int):
+        if time.monotonic() > deadline:
+            raise _silent(holder, DEFAULT_TIMEOUT)
+        time.sleep(0.02)
+    return find(folder)
+
+
 def message(
     operation: str, arguments: Plain, *, session: str | None = None, as_of: str | None = None
 ) -> Plain:

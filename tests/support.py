@@ -91,7 +91,7 @@ class Command:
         )
 
     def stop(self):
-        if (owner := wire.find(str(self.store))) and owner["background"]:
+        if (owner := wire.settled(str(self.store))) and owner["background"]:
             wire.stop(owner)
 
 

@@ -57,7 +57,7 @@ def compose_edge(
         )
     old = tx.edge(source.id, relation, target.id)
     if relation == "supersedes" and not old:
-        _refuse_circle(tx, source, target)
+        refuse_circle(tx, source, target)
     base = old or Edge(
         id=tx.new_id(Edge),
         source=source.id,
@@ -84,7 +84,7 @@ def compose_edge(
     return old, new
 
 
-def _refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
+def refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
     waiting, seen = [newer.id], {newer.id}
     while waiting:
         current = waiting.pop()

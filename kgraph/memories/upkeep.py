@@ -88,7 +88,7 @@ def stats(store: Store, *, namespace: str | None = None) -> Stats:
         expired=catalog.count(Memory, "expires <= ?", micros(now)),
         bytes=size,
         average_entry_bytes=size / entries if entries else 0.0,
-        index_bytes=indexes.size() if hasattr(indexes, "size") else 0,
+        index_bytes=indexes.size(),
         disk_bytes=files.size_of(store.folder) if store.folder else 0,
         oldest=from_micros(min(row[3] for row in rows)) if rows else None,
         newest=from_micros(max(row[4] for row in rows)) if rows else None,

@@ -13,6 +13,7 @@ from kgraph.errors import Damaged, Error, InvalidInput, Unavailable
 from kgraph.graph import OPERATIONS
 from kgraph.model import Embedder
 from kgraph.operation import Operation
+from kgraph.owner import doctor  # noqa: F401 (it adds an operation)
 from kgraph.owner.opening import open_store
 from kgraph.owner.past import Past
 from kgraph.store import sqlite_journal

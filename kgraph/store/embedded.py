@@ -5,7 +5,7 @@ from pathlib import Path
 from kgraph.config import Settings
 from kgraph.errors import Damaged
 from kgraph.store import sqlite_journal
-from kgraph.store.changes import Plain
+from kgraph.store.changes import Codec, Plain
 from kgraph.store.journal import Journal
 from kgraph.store.sqlite_journal import SqliteJournal
 
@@ -21,8 +21,12 @@ def open_embedded(folder: Path | None, settings: Settings) -> SqliteJournal:
                 f"or delete the folder {folder} to start an empty store."
             )
         sqlite_journal.create(path, {})
-    sqlite_journal.read_meta(path)
-    return SqliteJournal(path, Plain())
+    return SqliteJournal(path, codec_for(sqlite_journal.read_meta(path), settings))
+
+
+def codec_for(meta: dict[str, str], settings: Settings) -> Codec:
+    """The codec that a journal with these facts was written with."""
+    return Plain()
 
 
 def is_encrypted(journal: Journal) -> bool:

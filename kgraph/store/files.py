@@ -21,6 +21,10 @@ def checksums(paths: Iterable[Path]) -> dict[str, str]:
 
 def write_whole(path: Path, data: bytes) -> None:
     """Replace a file in one step, with one that only its user can read."""
+    if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
+        path.write_bytes(data)
+        return
+    path = path.resolve()
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:

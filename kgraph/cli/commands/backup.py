@@ -1,0 +1,69 @@
+"""`kgraph memory export` and `import`."""
+
+import sys
+from typing import Any
+
+from kgraph.cli import text
+from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, option, switch
+
+_CONFLICTS_SHOWN = 20
+
+
+def holdings(counts: dict[str, Any]) -> str:
+    vectors = f", {text.counted(counts['vectors'], 'vector')}" if counts["vectors"] else ""
+    return (
+        f"{text.counted(counts['memories'], 'memory', 'memories')}, {text.counted(counts['edges'], 'edge')}"
+        f"{vectors} and a history of {text.counted(counts['changes'], 'change')}"
+    )
+
+
+@command(
+    "memory export",
+    option("--output", "-o", required=True, metavar="FILE", help="the file to write; - for standard output"),
+    NAMESPACE,
+    switch("--include-vectors", help="spare the importing machine the embedding"),
+    AS_OF,
+    example="kgraph memory export --output backup.json --include-vectors",
+)
+def export(cli: Invocation) -> None:
+    """Back up everything, history included, to one JSON file."""
+    if cli.args.output == "-":
+        sys.stdout.write(cli.call("_export_text", **cli.given("namespace", "include_vectors"))[0])
+        return
+    graph = cli.graph()
+    exported = graph.export_file(cli.args.output, **cli.given("namespace", "include_vectors"))
+    cli.show(cli.plain(graph, exported), lambda counts: f"Wrote {holdings(counts)} to {cli.args.output}.")
+
+
+def _report(report: dict[str, Any]) -> str:
+    counts = ", ".join(f"{report[name]:,} {name}" for name in ("added", "updated", "unchanged", "removed"))
+    conflicts = report["conflicts"]
+    lines = [
+        f"Conflict: {each['name']}: kept the {each['kept']}'s version"
+        for each in conflicts[:_CONFLICTS_SHOWN]
+    ]
+    if more := conflicts[_CONFLICTS_SHOWN:]:
+        lines.append(f"... and {len(more):,} more conflicts, which --format json lists")
+    return "\n".join([f"Memories and edges: {counts}.", *lines])
+
+
+@command(
+    "memory import",
+    option("--input", "-i", required=True, metavar="FILE", help="a file from `kgraph memory export`"),
+    NAMESPACE,
+    switch("--replace", help="make the store exactly what the file holds, deleting all else"),
+    switch("--yes", "-y", help="do not ask before replacing"),
+    example="kgraph memory import --input backup.json",
+)
+def import_(cli: Invocation) -> int:
+    """Restore or merge an export file.
+
+    It restores what is missing or was deleted, keeps the newer of two versions, and reports conflicts.
+    """
+    if cli.args.replace and not cli.confirm(f"Delete everything that {cli.args.input} does not hold?"):
+        return 1
+    graph = cli.graph()
+    cli.show(
+        cli.plain(graph, graph.import_file(cli.args.input, **cli.given("namespace", "replace"))), _report
+    )
+    return 0

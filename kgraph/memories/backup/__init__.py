@@ -1,0 +1,1 @@
+"""Export files: one JSON document that restores everything."""
