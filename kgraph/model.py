@@ -23,6 +23,8 @@ KINDS = ("memory", "pattern", "decision", "entity", "task", "observation", "less
 TIERS = {"working": 3_600, "episodic": 7 * SECONDS_PER_DAY, "semantic": None}
 #: The `source` of an entity that exists only because some text names it.
 MENTION = "mention"
+#: The namespaces of what kgraph learns by itself. Search passes over the second unless it is asked for.
+LESSONS, EXPERIENCE = "learned-lessons", "learned-experience"
 
 #: Relations whose source is the cause, and relations whose target is.
 CAUSE_IS_SOURCE = frozenset({"caused", "preceded", "supports", "changed"})
@@ -272,6 +274,11 @@ def is_placeholder(memory: Memory) -> bool:
 
 def is_mention(memory: Memory) -> bool:
     return memory.kind == "entity" and memory.source == MENTION
+
+
+def is_unproven(memory: Memory) -> bool:
+    """Whether kgraph learned it by itself and cannot yet vouch for it, so that it is no fact for a prompt."""
+    return memory.namespace == EXPERIENCE or (memory.namespace == LESSONS and "proven" not in memory.tags)
 
 
 def number(record_id: str) -> int:

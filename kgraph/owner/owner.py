@@ -65,6 +65,7 @@ class Owner:
             "version": kgraph.__version__,
             "background": self._background,
             "timeout": timeout,
+            "ready": self.service is not None,
         }
         # Written in place, over the block that the lock's file already has: that works on a full disk too.
         try:
