@@ -77,7 +77,7 @@ class Ends:
 
     def _anywhere(self, key: str, field: str) -> Memory | None:
         try:
-            memory = self._tx.lookup(key) or references.lookup(self._tx, key, None, None)
+            memory = references.lookup(self._tx, key, None, self._tx.now)
         except Ambiguous as error:
             if self._batch.lenient:
                 return None

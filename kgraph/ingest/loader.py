@@ -1,5 +1,6 @@
 """The store's side of an import: batches go in as one transaction, whole or not at all."""
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from kgraph.errors import InvalidInput
 from kgraph.index.indexes import Indexes
 from kgraph.ingest import past
 from kgraph.ingest.placing import Placing
-from kgraph.ingest.records import Batch
+from kgraph.ingest.records import Batch, Problem, unpack
 from kgraph.ingest.report import IngestCounts, IngestReport
 from kgraph.model import Memory, is_mention
 from kgraph.store.catalog import Filter
@@ -34,10 +35,8 @@ def load(
     seen: list[Memory] = []
 
     def work(tx: Transaction) -> IngestReport:
-        placings = [Placing(tx, batch, restore=not routine) for batch in batches]
-        for placing in placings:
-            placing.run()
-        report = _report(batches, placings)
+        placings = _place(tx, batches, restore=not routine)
+        report = _report(placings)
         if report.refused and not skip_invalid:
             raise InvalidInput(_refusal(report))
         if not embed:
@@ -53,7 +52,24 @@ def load(
     return report
 
 
-def unknown(store: Store, keys: list[str], namespace: str) -> list[str]:
+def load_packed(store: Store, packed: bytes, *, embed: bool, skip_invalid: bool) -> IngestReport:
+    return load(store, unpack(packed), embed=embed, skip_invalid=skip_invalid)
+
+
+def rehearse(store: Store, packed: bytes) -> IngestReport:
+    """What loading would do. Nothing is committed."""
+    tx = Transaction(store, store.journal.head(), "rehearsal")
+    return _report(_place(tx, unpack(packed), restore=True))
+
+
+def _place(tx: Transaction, batches: Sequence[Batch], *, restore: bool) -> list[Placing]:
+    placings = [Placing(tx, batch, restore=restore) for batch in batches]
+    for placing in placings:
+        placing.run()
+    return placings
+
+
+def unknown(store: Store, keys: Sequence[str], namespace: str) -> list[str]:
     """Those of the keys that the namespace does not have."""
     query = (
         "SELECT json_group_array(key) FROM memories WHERE namespace = ? AND json_extract(record, '$.version')"
@@ -85,17 +101,15 @@ def _lift_marks(store: Store, memories: Sequence[Memory]) -> None:
         store.part(Indexes).enqueue([by_id[mark.memory] for mark in marks])
 
 
-def _report(batches: Sequence[Batch], placings: Sequence[Placing]) -> IngestReport:
+def _report(placings: Sequence[Placing]) -> IngestReport:
     memories, edges, passed_over = (
         sum((getattr(placing, name) for placing in placings), Counter[str]())
         for name in ("memories", "edges", "passed_over")
     )
     problems = [
-        f"{batch.describe(problem.place)}: {problem.text}"
-        for batch, placing in zip(batches, placings, strict=True)
-        for problem in sorted(placing.problems, key=lambda each: (isinstance(each.place, str), each.place))[
-            :_PROBLEMS_KEPT
-        ]
+        f"{placing.batch.describe(problem.place)}: {problem.text}"
+        for placing in placings
+        for problem in heapq.nsmallest(_PROBLEMS_KEPT, placing.problems, key=_position)
     ]
     return IngestReport(
         **{name: memories[name] + edges[name] for name in IngestCounts.__struct_fields__},
@@ -106,8 +120,12 @@ def _report(batches: Sequence[Batch], placings: Sequence[Placing]) -> IngestRepo
         entities=sum(placing.ends.created for placing in placings),
         passed_over=dict(passed_over),
         problems=problems[:_PROBLEMS_KEPT],
-        formats=list(dict.fromkeys(batch.format for batch in batches)),
+        formats=list(dict.fromkeys(placing.batch.format for placing in placings)),
     )
+
+
+def _position(problem: Problem) -> tuple[int, str]:
+    return (problem.place, "") if isinstance(problem.place, int) else (0, problem.place)
 
 
 def _refusal(report: IngestReport) -> str:

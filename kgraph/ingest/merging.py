@@ -59,12 +59,25 @@ def _life(memory: Memory) -> int | None:
 
 
 def compose_edge(tx: Transaction, row: EdgeRow, source: Memory, target: Memory) -> tuple[Edge | None, Edge]:
-    given = _given(row, _EDGE_FIELDS)
-    return links.compose_edge(tx, source, row.relation, target, last_reinforced=row.last_reinforced, **given)
+    return links.compose_edge(
+        tx,
+        source,
+        row.relation,
+        target,
+        confidence=row.confidence,
+        decay=row.decay,
+        last_reinforced=row.last_reinforced,
+        valid_from=row.valid_from,
+        valid_to=row.valid_to,
+        evidence=row.evidence,
+        metadata=row.metadata,
+    )
 
 
 def edge_news(tx: Transaction, row: EdgeRow, old: Edge, new: Edge) -> Edge | None:
     """The edge to put, if the row is news. No import takes back a user's reinforcement."""
+    if (new if row.last_reinforced else replace(new, last_reinforced=old.last_reinforced)) == old:
+        return None
     names = list(_given(row, _EDGE_FIELDS))
 
     def agrees(edge: Edge, dates: list[datetime]) -> bool:
@@ -72,8 +85,6 @@ def edge_news(tx: Transaction, row: EdgeRow, old: Edge, new: Edge) -> Edge | Non
         return same_date and all(getattr(edge, name) == getattr(new, name) for name in names)
 
     dates = [new.last_reinforced] if row.last_reinforced else []
-    if agrees(old, dates):
-        return None
     history = past.versions(tx, old)
     dates += [date for date in past.reinforcements(history) if dates and date > dates[0]]
     if any(agrees(edge, dates) for edge in past.since_import(history)):

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from kgraph import calls
-from kgraph.ingest import loader, past, readers
+from kgraph.errors import InvalidInput
+from kgraph.ingest import loader, past, project, readers, writers
 from kgraph.ingest.confining import confine
 from kgraph.ingest.ends import check_namespace
-from kgraph.ingest.readers.source import Columns, Source, repository_of
-from kgraph.ingest.report import IngestReport
-from kgraph.memories import fields
-from kgraph.model import Notice
+from kgraph.ingest.readers.source import Columns, Source
+from kgraph.ingest.records import pack
+from kgraph.ingest.report import AutoMemoryStatus, IngestReport
+from kgraph.model import Notice, Results, Texts
 from kgraph.operation import Operations, operation
 from kgraph.progress import Bars
 
@@ -41,9 +42,24 @@ def _listening() -> Iterator[list[Notice]]:
         bars.close()
 
 
+def _read(source: Source, format: str | None, namespace: str | None) -> bytes:
+    if not isinstance(namespace, str | None) or not isinstance(format, str | None):
+        raise InvalidInput("namespace and format: each must be text.")
+    batches = readers.read(source, format)
+    if namespace is not None:
+        for batch in batches:
+            check_namespace(batch, namespace)
+        confine(batches, namespace)
+    return pack(batches)
+
+
 class Ingestion(Operations):
     _last: Any
-    _load_batches = operation(loader.load, writes=True)
+    _load_batches = operation(loader.load_packed, writes=True)
+    _rehearse_batches = operation(loader.rehearse)
+    _knows = operation(project.knows)
+    _contents = operation(writers.contents)
+    _ingest_project = operation(project.sync, writes=True)
     _unknown_keys = operation(loader.unknown)
     _earlier_imports = operation(past.earlier)
 
@@ -75,17 +91,11 @@ class Ingestion(Operations):
             skip_invalid: Load the good rows and report the bad ones, instead of refusing all.
             all_projects: Read Claude Code's auto-memory of every project.
         """
-        if namespace is not None:
-            fields.name(namespace, "namespace")
         with _listening() as notices:
-            batches = readers.read(
-                self._source(source, namespace, columns=columns, all_projects=all_projects), format
+            packed = _read(
+                self._source(source, namespace, columns=columns, all_projects=all_projects), format, namespace
             )
-            if namespace is not None:
-                for batch in batches:
-                    check_namespace(batch, namespace)
-                confine(batches, namespace)
-        report = self._load_batches(batches, embed=embed, skip_invalid=skip_invalid)
+        report = self._load_batches(packed, embed=bool(embed), skip_invalid=bool(skip_invalid))
         self._last.notices[:0] = notices
         return report
 
@@ -97,10 +107,26 @@ class Ingestion(Operations):
             **options,
         )
 
-    def _ingest_project(self, folder: FilePath) -> IngestReport:
-        """What a session's start brings in: auto-memory, new commits and decision records, as far as there are any."""
-        source = self._source(Path(folder).resolve(), routine=True)
-        batches = readers.read(source, "claude")
-        if repository_of(source.path):
-            batches += readers.read(source, "git")
-        return self._load_batches(batches, skip_invalid=True, routine=True)
+    def auto_memory_status(
+        self, folder: FilePath = ".", *, all_projects: bool = False
+    ) -> list[AutoMemoryStatus]:
+        """How far Claude Code's auto-memory has been imported, for each project. This changes nothing.
+
+        Args:
+            folder: A project's folder, or a folder of memories.
+            all_projects: Every project that Claude Code has memories of.
+        """
+        source = self._source(readers.existing(folder), all_projects=all_projects)
+        return Results(project.auto_memory(source, self._rehearse_batches))
+
+    def write_graph(
+        self, path: FilePath, *, format: str | None = None, namespace: Texts | None = None
+    ) -> dict[str, int]:
+        """Write memories and edges to a file for other tools, and return how many of each. `ingest` reads it back.
+
+        Args:
+            path: The file, which is replaced.
+            format: csv or graphml; by default it is told from the file's name.
+            namespace: Only these namespaces, and the edges within them.
+        """
+        return writers.write(Path(path), format, lambda: self._contents(namespace))

@@ -41,7 +41,7 @@ class Placing:
     """With `restore`, what users have deleted since the last import comes back."""
 
     def __init__(self, tx: Transaction, batch: Batch, *, restore: bool) -> None:
-        self._tx, self._batch, self._restore = tx, batch, restore
+        self._tx, self.batch, self._restore = tx, batch, restore
         self.memories: Counter[str] = Counter(unchanged=len(batch.known))
         self.edges: Counter[str] = Counter()
         self.passed_over: Counter[str] = Counter(batch.passed_over)
@@ -50,6 +50,7 @@ class Placing:
         self.unchanged: list[Memory] = []
         self.ends = Ends(tx, batch)
         self._before = past.ledger(tx, batch)
+        self._remembers = batch.retracts != "nothing"
         self._rows: dict[str, str] = {}
         self._placed: set[str] = set()
         self._absent: dict[str, str] = {}
@@ -58,7 +59,7 @@ class Placing:
         self._stand_ins = [Memory(id=tx.new_id(Memory), key="", digest="", **times) for _ in range(2)]
 
     def run(self) -> None:
-        tx, batch = self._tx, self._batch
+        tx, batch = self._tx, self.batch
         rows = _winners_first(
             batch.memories, lambda row: (row.namespace or batch.namespace, row.key), lambda _: None
         )
@@ -86,12 +87,9 @@ class Placing:
             if len(rows) > _REPORT_EVERY and (count % _REPORT_EVERY == 0 or count == len(rows)):
                 calls.progress(f"Loading {unit}", count, len(rows))
 
-    def _is_fresh(self, record: Memory | Edge) -> bool:
-        return number(record.id) > self._last_stored
-
     def _note(self, record_id: str | None, *name: str) -> bool:
         """Enter a row in the ledger. Without an id, say whether a user has deleted it for good."""
-        if not self._batch.mirror or self._batch.retracts == "nothing":
+        if not self._remembers:
             return False
         known = past.row_name(*name)
         if record_id := record_id or (None if self._restore else self._before.rows.get(known)):
@@ -99,32 +97,42 @@ class Placing:
         return record_id is not None
 
     def _place_memory(self, row: MemoryRow) -> None:
-        tx, batch = self._tx, self._batch
-        old, new = merging.compose_memory(tx, batch, row)
-        exists = old is not None and not is_placeholder(old) and not has_expired(old, tx.now)
+        old, new = merging.compose_memory(self._tx, self.batch, row)
         if old and old.id in self._placed:
-            return self.passed_over.update(["repeated"])
-        if not exists and (has_expired(new, tx.now) or self._note(None, row.key)):
-            self._absent[row.key] = "expired" if has_expired(new, tx.now) else "deleted"
-            return self.passed_over.update([self._absent[row.key]])
-        if not exists and (merged := self._merged_into(new)):
+            self.passed_over["repeated"] += 1
+        elif old and not is_placeholder(old) and not has_expired(old, self._tx.now):
+            self._update(row, old, new)
+        elif has_expired(new, self._tx.now) or self._note(None, row.key):
+            self._absent[row.key] = reason = "expired" if has_expired(new, self._tx.now) else "deleted"
+            self.passed_over[reason] += 1
+        elif survivor := self._merged_into(new):
             self.memories["unchanged"] += 1
-            return self.ends.offer(merged, row.key)
-        if old and exists and not merging.memory_is_news(tx, row, old, new):
-            if row.embedding and old.digest == new.digest:
-                self._supply(row, old, unless_kept=True)
-            self.memories["unchanged"] += 1
-            self.unchanged.append(new := old)
+            self.ends.offer(survivor, row.key)
+        elif old and self._belongs_elsewhere(old, new):
+            self._save(row, None, replace(new, id=self._tx.new_id(Memory)), "added")
         else:
-            check_namespace(batch, new.namespace)
-            if old and self._belongs_elsewhere(old, new):
-                old, new = None, replace(new, id=tx.new_id(Memory))
-            self._supply(row, new)
-            writing.save(tx, old, new)
-            self.memories["updated" if exists else "added"] += 1
-        self._placed.add(new.id)
-        self._note(new.id, row.key)
-        return self.ends.offer(new, row.key)
+            self._save(row, old, new, "added")
+
+    def _update(self, row: MemoryRow, old: Memory, new: Memory) -> None:
+        if merging.memory_is_news(self._tx, row, old, new):
+            self._save(row, old, new, "updated")
+            return
+        if row.embedding and old.digest == new.digest:
+            self._supply(row, old, unless_kept=True)
+        self.unchanged.append(old)
+        self._count(row, old, "unchanged")
+
+    def _save(self, row: MemoryRow, old: Memory | None, new: Memory, outcome: str) -> None:
+        check_namespace(self.batch, new.namespace)
+        self._supply(row, new)
+        writing.save(self._tx, old, new)
+        self._count(row, new, outcome)
+
+    def _count(self, row: MemoryRow, memory: Memory, outcome: str) -> None:
+        self.memories[outcome] += 1
+        self._placed.add(memory.id)
+        self._note(memory.id, row.key)
+        self.ends.offer(memory, row.key)
 
     def _merged_into(self, new: Memory) -> Memory | None:
         """The memory that took this one's place, if it was merged away and has not changed since."""
@@ -139,7 +147,7 @@ class Placing:
     def _belongs_elsewhere(self, old: Memory, new: Memory) -> bool:
         """Filling in another namespace's entity would bring its edges into the one that the user named."""
         is_foreign = old.namespace not in (new.namespace, DEFAULT_NAMESPACE)
-        return self._batch.confined and is_foreign and not is_mention(old)
+        return self.batch.confined and is_foreign and not is_mention(old)
 
     def _supply(self, row: MemoryRow, memory: Memory, *, unless_kept: bool = False) -> None:
         if row.embedding is not None:
@@ -152,54 +160,56 @@ class Placing:
         self.ends.offer(self.ends.entity((row.namespace, row.key), row.source or row.place), row.key)
 
     def _place_edge(self, row: EdgeRow) -> None:
-        tx = self._tx
-        if not (found := self._ends_of(row)):
-            return None
-        old, new = merging.compose_edge(tx, row, *found)
+        tx, ends = self._tx, self.ends
+        source = ends.find((row.source_namespace, row.source), "source")
+        target = ends.find((row.target_namespace, row.target), "target")
+        if not source or not target or source.id == target.id:
+            if reason := self._reason_to_pass_over(row, source, target):
+                self.passed_over[reason] += 1
+                return
+            merging.compose_edge(
+                tx, row, *self._stand_ins
+            )  # A row that is refused must leave no entity behind.
+            source = source or ends.create((row.source_namespace, row.source), row.place)
+            target = target or ends.create((row.target_namespace, row.target), row.place)
+        old, new = merging.compose_edge(tx, row, source, target)
         if new.id in self._placed:
-            return self.passed_over.update(["repeated"])
-        if not old and self._note(None, new.source, new.relation, new.target):
-            return self.passed_over.update(["deleted"])
-        if not old or self._is_fresh(old):
-            tx.put(new)
+            self.passed_over["repeated"] += 1
+        elif self._remembers and not old and self._note(None, new.source, new.relation, new.target):
+            self.passed_over["deleted"] += 1
+        else:
+            self._put_edge(row, old, new)
+
+    def _put_edge(self, row: EdgeRow, old: Edge | None, new: Edge) -> None:
+        if not old or number(old.id) > self._last_stored:
+            self._tx.put(new)
             self.edges["added"] += 1
-        elif changed := merging.edge_news(tx, row, old, new):
-            tx.put(changed)
+        elif changed := merging.edge_news(self._tx, row, old, new):
+            self._tx.put(changed)
             self.edges["updated"] += 1
         else:
             self.edges["unchanged"] += 1
         self._placed.add(new.id)
-        self._note(new.id, new.source, new.relation, new.target)
+        if self._remembers:
+            self._note(new.id, new.source, new.relation, new.target)
 
-    def _ends_of(self, row: EdgeRow) -> tuple[Memory, Memory] | None:
-        """Both ends, made if need be; None for a row that is passed over."""
-        start, finish = (row.source_namespace, row.source), (row.target_namespace, row.target)
-        source, target = self.ends.find(start, "source"), self.ends.find(finish, "target")
-        if source and target and source.id != target.id:
-            return source, target
-        home = self._batch.namespace
+    def _reason_to_pass_over(self, row: EdgeRow, source: Memory | None, target: Memory | None) -> str | None:
+        spaces = {row.source_namespace or self.batch.namespace, row.target_namespace or self.batch.namespace}
         if (source and target) or (
-            not source
-            and not target
-            and row.source == row.target
-            and (start[0] or home) == (finish[0] or home)
+            not source and not target and row.source == row.target and len(spaces) == 1
         ):
-            return self.passed_over.update(["self-link"])
+            return "self-link"
         reasons = [
             self._absent.get(key) for end, key in ((source, row.source), (target, row.target)) if not end
         ]
-        if reason := next(filter(None, reasons), "unknown end" if row.optional else None):
-            return self.passed_over.update([reason])
-        # A row that is refused must leave no entity behind.
-        merging.compose_edge(self._tx, row, *self._stand_ins)
-        return source or self.ends.create(start, row.place), target or self.ends.create(finish, row.place)
+        return next(filter(None, reasons), "unknown end" if row.optional else None)
 
     def _delete(self, name: Name) -> None:
-        memory = self._tx.find(name[0] or self._batch.namespace, name[1])
-        if memory and memory.id not in self._placed and not past.is_edited(self._tx, memory):
-            if not is_placeholder(memory):
-                writing.remove(self._tx, memory)
-                self.memories["removed"] += 1
+        tx = self._tx
+        memory = tx.find(name[0] or self.batch.namespace, name[1])
+        if memory and memory.version and memory.id not in self._placed and not past.is_edited(tx, memory):
+            writing.remove(tx, memory)
+            self.memories["removed"] += 1
 
     def _mirror(self) -> None:
         """Take back what the source has dropped. What is missing from a source that had faults may not have been."""
@@ -212,18 +222,18 @@ class Placing:
             Edge, [each for each in dropped.values() if each[0] == "e"]
         ).values():
             # A record that is missing from this checkout has not withdrawn its links.
-            if self._batch.retracts == "edges" and not {edge.source, edge.target} <= kept:
+            if self.batch.retracts == "edges" and not {edge.source, edge.target} <= kept:
                 self._rows[past.row_name(edge.source, edge.relation, edge.target)] = edge.id
             elif tx.edge(edge.source, edge.relation, edge.target) and past.versions(tx, edge)[-1].imported:
                 tx.delete(edge)
                 self.edges["removed"] += 1
         for memory in filter(None, (tx.memory(each) for each in dropped.values() if each[0] == "m")):
-            if self._batch.retracts == "all" or (
-                self._batch.retracts == "untouched" and self._is_untouched(memory)
+            if self.batch.retracts == "all" or (
+                self.batch.retracts == "untouched" and self._is_untouched(memory)
             ):
                 writing.remove(tx, memory)
                 self.memories["removed"] += 1
-        past.keep_ledger(tx, self._batch, self._before, self._rows)
+        past.keep_ledger(tx, self.batch, self._before, self._rows)
 
     def _is_untouched(self, memory: Memory) -> bool:
         linked = any(edge.relation != "mentions" for edge in self._tx.edges_of(memory.id))

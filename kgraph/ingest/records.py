@@ -16,7 +16,7 @@ Place = int | str
 Name = tuple[str | None, str]
 
 
-class MemoryRow(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+class MemoryRow(msgspec.Struct, kw_only=True, array_like=True, gc=False):
     """`source` defaults to the row's place, and `embedding` is little-endian float32."""
 
     place: Place
@@ -37,7 +37,7 @@ class MemoryRow(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     embedding: bytes | None = None
 
 
-class EdgeRow(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+class EdgeRow(msgspec.Struct, kw_only=True, array_like=True, gc=False):
     """An end that names no memory becomes an entity, unless the edge is `optional`: then it is passed over."""
 
     place: Place
@@ -112,3 +112,12 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def source_of(self, place: Place) -> str:
         return place if isinstance(place, str) else f"{self.origin}:{place}"
+
+
+def pack(batches: list[Batch]) -> bytes:
+    """As dicts of JSON, a large import would take several times the memory on both sides."""
+    return msgspec.msgpack.encode(batches)
+
+
+def unpack(packed: bytes) -> list[Batch]:
+    return msgspec.msgpack.decode(packed, type=list[Batch])

@@ -1,5 +1,6 @@
 """The rules for single fields. Each refusal names its field."""
 
+import functools
 import math
 import re
 from collections.abc import Collection
@@ -106,6 +107,7 @@ def _check_json(value: Any, depth: int) -> None:
             _check_json(item, depth + 1)
 
 
+@functools.lru_cache(maxsize=256)
 def relation(value: str, field: str = "relation") -> tuple[str, bool]:
     """A relation's usual spelling, and whether its ends have to change places."""
     spelled = name(_SEPARATORS.sub("-", value.lower()).strip("-"), field)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import Invocation, command, option, switch
+from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, option, switch
 from kgraph.errors import InvalidInput
 
 _ALL_PROJECTS = switch("--all-projects", help="Claude Code's auto-memory of every project")
@@ -26,7 +26,10 @@ def _report(report: dict[str, Any]) -> str:
     for reason, count in report["passed_over"].items():
         lines.append(f"Passed over {text.counted(count, 'row')}: {_PASSED_OVER.get(reason, reason)}.")
     if count := report["refused"]:
-        lines += [f"Refused {text.counted(count, 'row')}:", *(f"  {problem}" for problem in report["problems"])]
+        lines += [
+            f"Refused {text.counted(count, 'row')}:",
+            *(f"  {problem}" for problem in report["problems"]),
+        ]
     return "\n".join(lines)
 
 
@@ -75,3 +78,45 @@ def ingest(cli: Invocation) -> None:
         if args.wait:
             graph.wait_until_indexed()
     cli.show(result, _report)
+
+
+def _statuses(statuses: list[dict[str, Any]]) -> str:
+    counts = ("files", "imported", "new", "changed", "deleted")
+    rows = [[*(status[count] for count in counts), status["folder"]] for status in statuses]
+    behind = not all(status["in_sync"] for status in statuses)
+    verdict = "Bring it up to date with `kgraph ingest --as claude`." if behind else "Everything is imported."
+    return "\n".join([text.table([], [[*counts, "folder"], *rows]), verdict])
+
+
+@command(
+    "auto-memory",
+    option(
+        "project", nargs="?", default=".", help="a project's folder, or a folder of memories (default: here)"
+    ),
+    _ALL_PROJECTS,
+    example="kgraph auto-memory --all-projects",
+)
+def auto_memory(cli: Invocation) -> None:
+    """Show how far Claude Code's auto-memory has been imported."""
+    with cli.graph() as graph:
+        found = graph.auto_memory_status(cli.args.project, all_projects=bool(cli.args.all_projects))
+        cli.show(cli.plain(graph, list(found)), _statuses)
+
+
+@command(
+    "write-graph",
+    option("path", metavar="FILE", help="the file to write"),
+    option("--as", dest="kind", metavar="FORMAT", help="csv or graphml (default: told from the file's name)"),
+    NAMESPACE,
+    AS_OF,
+    example="kgraph write-graph graph.graphml",
+)
+def write_graph(cli: Invocation) -> None:
+    """Write the graph as CSV or GraphML, for other tools.
+
+    For a backup with history, use `kgraph memory export`.
+    """
+    with cli.graph() as graph:
+        written = graph.write_graph(cli.args.path, format=cli.args.kind, namespace=cli.args.namespace)
+    counts = f"{text.counted(written['memories'], 'memory', 'memories')} and {text.counted(written['edges'], 'edge')}"
+    cli.show(written, lambda _: f"Wrote {counts} to {cli.args.path}.")

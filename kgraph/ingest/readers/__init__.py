@@ -63,7 +63,7 @@ _PEEK = 64 << 10
 def read(source: Source, format: str | None) -> list[Batch]:
     name = _known(format) if format else "claude" if source.all_projects else None
     if isinstance(source.data, str | os.PathLike):
-        source = dataclasses.replace(source, data=_existing(source.data))
+        source = dataclasses.replace(source, data=existing(source.data))
     name = name or detect(source.data, bool(source.columns))
     if source.columns and name not in _WITH_COLUMNS:
         raise InvalidInput(f"columns: the format {name} has no columns to map.")
@@ -81,7 +81,7 @@ def _known(format: str) -> str:
     return name
 
 
-def _existing(name: str | os.PathLike[str]) -> Path:
+def existing(name: str | os.PathLike[str]) -> Path:
     typed = os.fspath(name)
     path = Path(os.path.expanduser(typed))
     if not typed or not os.path.exists(path):

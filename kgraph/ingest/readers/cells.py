@@ -28,12 +28,14 @@ def plain(value: Any, field: str = "metadata", depth: int = 0) -> Any:
         return str(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if value is None or isinstance(value, int):
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, int):
+        return int(value) if -(1 << 63) <= value < 1 << 64 else str(value)
     if depth > _DEEPEST:
         raise InvalidInput(f"{field}: this is nested more than {_DEEPEST} levels deep.")
-    if isinstance(value, Mapping):
-        return {plain(str(name), field): plain(item, field, depth + 1) for name, item in value.items()}
+    if isinstance(value, dict | Mapping):
+        return {text(str(name), field): plain(item, field, depth + 1) for name, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
         return [plain(item, field, depth + 1) for item in items]
@@ -44,6 +46,8 @@ def plain(value: Any, field: str = "metadata", depth: int = 0) -> Any:
 
 def text(value: Any, field: str) -> str:
     """Text as it is, and anything else as JSON."""
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, bytes):
         raise _wrong(field, value, "text")
     data = plain(value, field)
@@ -52,6 +56,8 @@ def text(value: Any, field: str) -> str:
 
 def name(value: Any, field: str) -> str:
     """A key. pandas makes a whole column floats when one cell is empty, so 7.0 is `7`."""
+    if type(value) is str and value.isascii():
+        return value
     data = plain(value, field)
     if isinstance(data, dict):
         raise InvalidInput(
@@ -73,7 +79,7 @@ def number(value: Any, field: str) -> float:
         value = value.strip()
         if value.endswith("%"):
             value, scale = value[:-1].strip().replace(",", "."), 100
-        elif _DECIMAL_COMMA.fullmatch(value):
+        elif "," in value and _DECIMAL_COMMA.fullmatch(value):
             value = value.replace(",", ".")
     try:
         found = float(value) / scale
@@ -85,7 +91,7 @@ def number(value: Any, field: str) -> float:
 
 
 def time(value: Any, field: str) -> datetime:
-    if isinstance(value, datetime):
+    if isinstance(value, str | datetime):
         return parse_time(value, field)
     value = plain(value, field)
     # A table reader takes 20260301 and 2026 for numbers. As Unix times they would be in 1970.

@@ -86,10 +86,14 @@ def _rows(
     width = max(position for position, column in enumerate(header, 1) if column)
     header = [column or f"column_{position}" for position, column in enumerate(header[:width], 1)]
     restore = spreadsheet.restore if header == spreadsheet.COLUMNS else str.strip
+    # Space at the edges of a text may be meant, as in code. Around a name or a number it is padding.
+    tidy = [
+        restore if restore is not str.strip or field_name(column) != "value" else str for column in header
+    ]
     while True:
         line = above + reader.line_num + 1
         try:
-            cells = [restore(cell) for cell in next(reader)]
+            cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
@@ -101,11 +105,14 @@ def _rows(
             continue
         if not any(cells) or cells[:width] == header or (len(cells) == 1 and cells[0].startswith("#")):
             continue
-        if any(cells[width:]):
+        if len(cells) > width and "".join(cells[width:]).strip():
             batch.refuse(
                 line, f"{len(cells)} cells for {width} columns. Quote a cell that holds {delimiter!r}."
             )
         elif len(cells) < width and not last.endswith(("\n", "\r")):
             batch.refuse(line, f"the file ends after {len(cells)} of {width} cells, so it may be cut off.")
         else:
-            yield line, dict(zip(header, cells, strict=False))
+            yield (
+                line,
+                {column: clean(cell) for column, clean, cell in zip(header, tidy, cells, strict=False)},
+            )

@@ -31,19 +31,20 @@ _BEFORE_OBJECT = re.compile(
 _BETWEEN_OBJECTS = re.compile(r"(?: *\([^()\0]*\))?\s*(?:,\s*and|,|and|&)\s*", re.I)
 _PARTLY_AFTER = re.compile(rf"[\s,(]*(?:only )?(?:{_PARTLY})\b", re.I)
 _ITSELF = re.compile(
-    r"(?:^|[:,;(] *|\b(?:and|it|we|this(?: \w+){0,3}?|accepted|approved))\W*"
+    r"(?:^(?:(?:note|update|status)\b[^:]{0,30}:)?|\b(?:and|it|we|this(?: \w+){0,3}?|accepted|approved))\W*"
     rf"(?:(?:{_PARTLY}|also|now|hereby|fully|therefore|thus|is|was|has|been|effectively|completely|since)\W*)*$",
     re.I,
 )
 _HEDGED = re.compile(
-    r"\b(?:not|never|nor|neither|may|might|could|would|should|will|if|unless|e\.g)\b|n['’]t\b", re.I
+    r"\b(?:not|never|nor|neither|(?-i:may)|might|could|would|should|will|if|unless|e\.g)\b|n['’]t\b", re.I
 )
+_PART_OF_ITSELF = re.compile(r"\b(?:this|these|here|above|below)\b", re.I)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n(?=[A-Z][\w ]{0,20}:)")
 _LOOK_BACK = 300
 
 
 class Claim(NamedTuple):
-    """`in_passing` is a remark in the text that something in the record was replaced, which any other claim outweighs."""
+    """`in_passing` is a remark that something in the record was replaced, which any other claim outweighs."""
 
     newer: Path
     older: Path
@@ -87,10 +88,11 @@ def claims(document: Document, status: str, shelf: Shelf) -> Iterator[Claim]:
         for verb in _VERB.finditer(text):
             before = _SENTENCE_END.split(text[max(0, verb.start() - _LOOK_BACK) : verb.start()])[-1]
             opens = is_status or (verb[0][0].isupper() and not before.rpartition("\n")[2].strip())
+            before = before.rpartition("\n")[2] if opens else before
             is_subject = opens or bool(_ITSELF.search(before))
-            if not opens and (_is_about_another(before, document, shelf) or not (is_subject or verb["by"])):
+            if not (is_subject or (verb["by"] and _PART_OF_ITSELF.search(before))):
                 continue
-            if _HEDGED.search(before.rpartition("\n")[2] if opens else before):
+            if _HEDGED.search(before) or _is_about_another(before, document, shelf):
                 continue
             others, end = _objects(text, verb.end(), opens, document.path, shelf)
             said = f"{before[-20:] if is_status else before} {LINK.sub('', text[verb.start() : end])}"
@@ -100,7 +102,11 @@ def claims(document: Document, status: str, shelf: Shelf) -> Iterator[Claim]:
             place = f"{document.label}:{line}"
             for other in others:
                 newer, older = (other, document.path) if verb["by"] else (document.path, other)
-                yield Claim(newer, older, partly, not is_subject, place, f"{document.label}: {quote[-300:]}")
+                # In prose `it` may be anything, and a record cannot replace one that came after it.
+                if opens or (number_of(newer.stem) or 0) > (number_of(older.stem) or 0):
+                    yield Claim(
+                        newer, older, partly, not is_subject, place, f"{document.label}: {quote[-300:]}"
+                    )
 
 
 def _statements(document: Document) -> Iterator[tuple[Prose, bool]]:

@@ -11,9 +11,8 @@ from kgraph.ingest.readers.objects import add_graph
 from kgraph.ingest.readers.rows import Layout
 from kgraph.ingest.readers.source import Source, label, reading
 from kgraph.ingest.records import Batch
+from kgraph.ingest.writers import EXACT
 
-#: An attribute that holds, as JSON, the others whose text XML cannot carry.
-EXACT = "kgraph_exact"
 _TYPES: dict[str, Any] = {"int": int, "long": int, "float": float, "double": float, "boolean": bool}
 
 
@@ -54,9 +53,11 @@ def _attributes(
     element: ElementTree.Element, tag: str, keys: dict[str | None, ElementTree.Element]
 ) -> dict[str, Any]:
     texts = {
-        name: key[0].text
+        name: default.text
         for name, key in keys.items()
-        if len(key) and key.get("for", "all") in (tag, "all") and key[0].tag.endswith("default")
+        if len(key)
+        and key.get("for", "all") in (tag, "all")
+        and (default := key.find("{*}default")) is not None
     }
     texts |= {data.get("key"): data.text for data in element.iterfind("{*}data") if not len(data)}
     element.clear()

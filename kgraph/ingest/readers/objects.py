@@ -71,13 +71,14 @@ def add_graph(
     for node, attributes in nodes:
         place = f"{batch.origin}, node {str(node)[:60]!r}"
         fields, others = table.split({"key": _name(node), **_present(attributes)})
-        row = {**others, **_present(fields)}
-        row.setdefault("key", _name(node))
+        row = {**others, **fields}
+        if row.setdefault("key", _name(node)) == row.get("label"):
+            del row["label"]
         ends[node] = (row["key"], row.get("namespace"))
         plain.add(place, row if "value" in row else {"kind": "entity", "value": "", **row})
     for number, (source, target, attributes) in enumerate(edges, 1):
         fields, others = table.split(_present(attributes))
-        row = {**others, **_present(fields)}
+        row = {**others, **fields}
         if "key" in row and "value" in row:
             row["edge_key"] = row.pop("key")  # With both, the row would be a memory.
         for end, node in (("source", source), ("target", target)):

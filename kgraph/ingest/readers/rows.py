@@ -54,7 +54,9 @@ _DERIVED = {
     *("strength", "source_key", "target_key"),
 }
 _OWN_ID = re.compile(r"[me][0-7][0-9a-f]{15}")
+MOST_ROWS = 5_000_000
 _REPORT_EVERY = 10_000
+_COLUMNS_FROM = 100
 NEEDED = "a memory needs key and value, and an edge needs source and target"
 MAP_THEM = "Map other names with --columns, like source=cause.label,target=effect.label"
 
@@ -84,7 +86,7 @@ class Layout:
 
     def named(self, row: Any) -> Any:
         """A row that is a bare list takes its names from the header."""
-        is_bare = isinstance(row, list | tuple) and len(row) == len(self.header)
+        is_bare = self.header and isinstance(row, list | tuple) and len(row) == len(self.header)
         return dict(zip(self.header, row, strict=True)) if is_bare else row
 
     def missing(self, columns: Collection[str]) -> list[str]:
@@ -132,22 +134,38 @@ def _is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value)
 
 
+def _typed(given: dict[str, Any], others: dict[str, Any], types: dict[str, Cell]) -> dict[str, Any]:
+    values = {}
+    for field, value in given.items():
+        if cell := types.get(field):
+            values[field] = cell(value, field)
+        else:
+            others[field] = value
+    if others:
+        values["metadata"] = {**cells.plain(others), **values.get("metadata", {})}
+    return values
+
+
 class Table:
     """Adds rows to a batch. A row that cannot be read becomes one of its problems."""
 
     def __init__(self, batch: Batch, layout: Layout) -> None:
         self.batch, self._layout = batch, layout
-        self._shared: dict[str, str] = {}
+        self._field_of = functools.lru_cache(maxsize=4096)(self._find_field)
         self._by_id: dict[str, MemoryRow] = {}
 
     def add_all(self, rows: Iterable[tuple[Place, Any]], total: int | None = None) -> Batch:
         columns: dict[str, None] = {}
         for count, (place, row) in enumerate(rows, 1):
             self.add(place, row)
-            if count <= _REPORT_EVERY and isinstance(row, Mapping):
+            if count <= _COLUMNS_FROM and isinstance(row, Mapping):
                 columns.update(dict.fromkeys(map(str, row)))
+            if count > MOST_ROWS:
+                raise InvalidInput(
+                    f"{self.batch.origin} has more than {MOST_ROWS:,} rows. Ingest it in parts."
+                )
             if count % _REPORT_EVERY == 0:
-                calls.progress("Reading", count, total, "rows")
+                calls.progress("Reading", count, total)
         if columns and not (self.batch.memories or self.batch.edges or self._layout.fits(columns)):
             raise self._layout.misfit(self.batch.origin, columns)
         for edge in self.batch.edges if self._by_id else ():
@@ -159,57 +177,56 @@ class Table:
 
     def add(self, place: Place, row: Any) -> None:
         try:
-            if not isinstance(row, Mapping):
+            if type(row) is not dict and not isinstance(row, Mapping):
                 raise InvalidInput(f"expected an object with named fields, not {str(row)[:60]!r}.")
-            self._add(place, *self.split(row))
+            self._add(place, row)
         except InvalidInput as error:
             self.batch.refuse(place, error)
 
     def split(self, row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The cells that are fields, and the others."""
+        """The cells that are fields, and the others. An empty cell is left out."""
         fields, others = {}, {}
         if self._layout.taken:
             row = {str(column): value for column, value in row.items()}
             whole = dict(row)
             for field, path in self._layout.taken.items():
                 value = _take(row, path)
-                fields[field] = _take(dict(whole), path) if value is None else value
+                value = _take(dict(whole), path) if value is None else value
+                if not _is_empty(value):
+                    fields[field] = value
         for column, value in row.items():
-            if (field := field_name(str(column))) in FIELDS and field not in fields:
+            if value is None or (type(value) is str and not value):
+                continue
+            if (field := self._field_of(column)) and field not in fields:
                 fields[field] = value
-            elif not _is_empty(value):
+            else:
                 others[str(column)] = value
         return fields, others
 
-    def _add(self, place: Place, fields: dict[str, Any], others: dict[str, Any]) -> None:
-        given = {field: value for field, value in fields.items() if not _is_empty(value)}
-        if not given and not others:
-            return
-        own_id = (
-            others["id"] if isinstance(others.get("id"), str) and _OWN_ID.fullmatch(others["id"]) else None
-        )
+    def _find_field(self, column: Any) -> str | None:
+        field = field_name(str(column))
+        return field if field in FIELDS and field not in self._layout.taken else None
+
+    def _has(self, row: Mapping[Any, Any], field: str) -> bool:
+        """Whether the row has a cell for the field, be it empty."""
+        return field in self._layout.taken or field in map(self._field_of, row)
+
+    def _add(self, place: Place, row: Mapping[Any, Any]) -> None:
+        given, others = self.split(row)
+        own_id = others["id"] if "id" in others and _OWN_ID.fullmatch(str(others["id"])) else None
         if own_id:
             others = {column: value for column, value in others.items() if column not in _DERIVED}
         if "source" in given and "target" in given and not ("key" in given and "value" in given):
-            self._add_edge(place, self._typed(given, others, EDGE_FIELDS))
-        elif "key" in given and ("value" in fields or "kind" in given):
-            values = self._typed(given, others, MEMORY_FIELDS)
-            self._add_memory(place, {"value": "", "tags": [] if "tags" in fields else None, **values}, own_id)
-        else:
+            self._add_edge(place, _typed(given, others, EDGE_FIELDS))
+        elif "key" in given and ("value" in given or "kind" in given or self._has(row, "value")):
+            values = _typed(given, others, MEMORY_FIELDS)
+            if "tags" not in values and self._has(row, "tags"):
+                values["tags"] = []
+            self._add_memory(place, {"value": "", **values}, own_id)
+        elif given or others:
             pair = ("key", "value") if "key" in given or "value" in given else ("source", "target")
             lacking = " and ".join(field for field in pair if field not in given)
             raise InvalidInput(f"{lacking}: empty or missing; {NEEDED}.")
-
-    def _typed(self, given: dict[str, Any], others: dict[str, Any], types: dict[str, Cell]) -> dict[str, Any]:
-        values = {}
-        for field, value in given.items():
-            if field in types:
-                values[field] = types[field](value, field)
-            else:
-                others[field] = value
-        if others:
-            values["metadata"] = {**cells.plain(others), **values.get("metadata", {})}
-        return values
 
     def _add_memory(self, place: Place, values: dict[str, Any], own_id: str | None) -> None:
         causes = values.pop("caused_by", ())
@@ -235,7 +252,4 @@ class Table:
             values.setdefault("confidence", weight)
         if namespace := values.pop("namespace", None):
             values = {"source_namespace": namespace, "target_namespace": namespace, **values}
-        for field in ("source", "relation", "target", "source_namespace", "target_namespace"):
-            if field in values:  # An edge list says each name many times; one copy will do.
-                values[field] = self._shared.setdefault(values[field], values[field])
         self.batch.edges.append(EdgeRow(place=place, **values))

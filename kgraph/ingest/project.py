@@ -1,0 +1,53 @@
+"""Keeping the store up with a project: its auto-memory, commits and decision records."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from kgraph.ingest import loader, past, readers
+from kgraph.ingest.readers.source import Source, markdown_files, printable, repository_of
+from kgraph.ingest.records import pack
+from kgraph.ingest.report import AutoMemoryStatus, IngestReport
+from kgraph.store.references import ALIAS, alias_name
+from kgraph.store.store import Store
+
+
+def sync(store: Store, folder: str) -> IngestReport:
+    """Bring in what is new. No user waits for it, so bad rows are skipped and deletions are not overruled."""
+    source = Source(
+        Path(folder).resolve(),
+        unknown=functools.partial(loader.unknown, store),
+        earlier=functools.partial(past.earlier, store),
+        routine=True,
+    )
+    batches = readers.read(source, "claude")
+    if repository_of(source.path):
+        batches += readers.read(source, "git")
+    return loader.load(store, batches, skip_invalid=True, routine=True)
+
+
+def knows(store: Store, ref: str) -> bool:
+    """Whether any memory has or had this key."""
+    return bool(store.catalog.named(ref) or store.catalog.note(ALIAS, alias_name(ref, None)))
+
+
+def auto_memory(source: Source, rehearse: Callable[[bytes], IngestReport]) -> list[AutoMemoryStatus]:
+    from kgraph.ingest.readers import claude
+
+    statuses = []
+    for folder in claude.folders(source):
+        report = rehearse(pack([claude.read_folder(folder)]))
+        counts = report.memories
+        statuses.append(
+            AutoMemoryStatus(
+                project=claude.project_name(folder),
+                folder=printable(str(folder)),
+                files=len(markdown_files(folder)) if folder.is_dir() else 0,
+                imported=counts.unchanged + counts.updated + counts.removed,
+                new=counts.added,
+                changed=counts.updated,
+                deleted=counts.removed,
+                in_sync=not (report.added or report.updated or report.removed or report.refused),
+            )
+        )
+    return statuses
