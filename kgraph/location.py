@@ -33,6 +33,18 @@ def repository(start: str) -> tuple[str, str] | None:
             return None
 
 
+def in_repository(path: str) -> str | None:
+    """A file's key: its path from the root of the working tree that it lies in, or lay in."""
+    if len(path) > 4096 or "\0" in path:
+        return None
+    folder, name = os.path.split(os.path.abspath(path))
+    try:
+        found = repository(folder)
+    except OSError:
+        return None
+    return os.path.relpath(os.path.join(os.path.realpath(folder), name), found[0]) if found else None
+
+
 def locate(given: str | os.PathLike[str] | None = None, start: str = ".") -> str:
     """The store's absolute path: the one given, else `KGRAPH_STORE`, else the repository's, else `.kgraph`."""
     chosen = os.fspath(given or os.environ.get("KGRAPH_STORE") or "")

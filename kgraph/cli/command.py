@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -89,6 +90,13 @@ class Invocation:
             return wire.call(self.folder, message, self.listen)
         finally:
             self._bars.close()
+
+    def reference(self, typed: str) -> str:
+        """A file may be named from the working directory, while its key is its path in the repository."""
+        key = location.in_repository(typed)
+        if key in (None, typed) or not (os.path.isfile(typed) or typed.startswith("../")):
+            return typed
+        return str(key) if self.call("_knows", ref=key) else typed
 
     def graph(self) -> Graph:
         """The whole Python API, for commands that read files or serve. It takes far longer to load than `call`."""

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import msgspec
 
+from kgraph import location
 from kgraph.clock import micros
 from kgraph.errors import Ambiguous, NotFound
 from kgraph.model import Memory, Note, Ref, has_expired, is_mention
@@ -47,6 +48,8 @@ def readings(ref: str, namespace: str | None) -> Iterator[tuple[str | None, str]
             yield ref[: colon.start()], ref[colon.end() :]
     if (path := posixpath.normpath(ref.replace("\\", "/"))) != ref and not path.startswith("/"):
         yield namespace, path
+    if ref.startswith("/") and (inside := location.in_repository(ref)):
+        yield namespace, inside
 
 
 def lookup(state: Lookup, ref: Ref, namespace: str | None, now: datetime | None) -> Memory | None:

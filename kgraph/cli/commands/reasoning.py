@@ -36,7 +36,9 @@ SHARED = (
 
 def _ask(cli: Invocation, operation: str, *names: str, **arguments: Any) -> Any:
     shared = ("at", "relations", "min_strength", "without", "trusted", "engine")
-    return cli.call(operation, **cli.given(*names, *shared), **arguments)
+    given = cli.given(*names, *shared)
+    given |= {name: cli.reference(given[name]) for name in ("ref", "source", "target") if name in given}
+    return cli.call(operation, **given, **arguments)
 
 
 def _limit(cli: Invocation) -> int | None:
