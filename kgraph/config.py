@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from kgraph import location
 from kgraph.errors import InvalidInput
 
 FILE_NAME = "config.yaml"
@@ -27,12 +28,14 @@ class Neo4j(Section, frozen=True):
     user: The account.
     password: Its password.
     database: The database; by default, the account's home database.
+    graph: The name of the graph, since one database can hold several.
     """
 
     uri: str | None = None
     user: str = "neo4j"
     password: str | None = None
     database: str | None = None
+    graph: Annotated[str, msgspec.Meta(min_length=1, max_length=200)] = "default"
 
 
 class Composite(Section, frozen=True):
@@ -125,7 +128,7 @@ def load(folder: Path | None, environment: Mapping[str, str]) -> Settings:
     known = dict(leaves())
     found = _read_file(folder / FILE_NAME, known) if folder else {}
     for name in known:
-        if text := environment.get(variable(name)):
+        if (text := environment.get(variable(name))) and _applies(name, text, folder):
             found[name] = (text, variable(name))
     tree: dict[str, Any] = {}
     for name, (value, origin) in found.items():
@@ -135,6 +138,13 @@ def load(folder: Path | None, environment: Mapping[str, str]) -> Settings:
             branch = branch.setdefault(section, {})
         branch[leaf] = _convert(value, known[name].type, origin)
     return msgspec.convert(tree, Settings)
+
+
+def _applies(name: str, text: str, folder: Path | None) -> bool:
+    """A variable that points a project at its team's Neo4j must not take throwaway and personal stores along."""
+    if name == "neo4j.uri" or (name == "backend" and text.strip().lower() == "neo4j"):
+        return folder is not None and str(folder) != location.locate(location.GLOBAL)
+    return True
 
 
 def _convert(value: Any, kind: Any, origin: str) -> Any:

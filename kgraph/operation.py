@@ -16,7 +16,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 import msgspec
 
-from kgraph.errors import Conflict, InvalidInput
+from kgraph.errors import Conflict, InvalidInput, NotFound
 from kgraph.model import Memory, Results
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -85,7 +85,10 @@ class Operation:
 
     def run(self, store: Store, arguments: Mapping[str, Any]) -> Any:
         checked = self.check(arguments)
-        for _ in range(_ATTEMPTS):
+        if self.writes and not self.batchable:
+            store.refresh()  # It may look memories up before it writes, and cannot simply be run again.
+        for attempt in range(_ATTEMPTS):
+            position = store.acknowledged
             try:
                 if self.batchable:
                     return store.write(
@@ -94,7 +97,13 @@ class Operation:
                 store.check_reachable()
                 return self.function(store, **checked)
             except Moved:
-                continue
+                store.refresh()
+            except NotFound:
+                if attempt or self.writes or not store.journal.shared:
+                    raise
+                store.refresh()  # Another server may have stored it a moment ago.
+                if store.acknowledged == position:
+                    raise
         raise Conflict(f"The graph kept changing while {self.name} read it. Try again.")
 
 

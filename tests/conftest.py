@@ -6,7 +6,10 @@ import hypothesis
 import pytest
 
 import kgraph
+from tests.backends.fresh import open_graph
 from tests.support import SHARED, Clock, Command, InProcessCommand, WordEmbedder, need
+
+pytest_plugins = ["tests.backends.plugin"]
 
 hypothesis.settings.register_profile(
     "kgraph", derandomize=True, deadline=None, database=None, max_examples=40
@@ -48,7 +51,8 @@ def embedder():
 
 @pytest.fixture
 def graph(clock, embedder):
-    with kgraph.open(":memory:", clock=clock, embedder=embedder) as opened:
+    """An empty graph. The tests that use it are the conformance suite, which every back end runs."""
+    with open_graph(clock=clock, embedder=embedder) as opened:
         yield opened
 
 

@@ -115,7 +115,10 @@ class Eraser:
 
     def _forget_events(self, memories: list[str]) -> None:
         journal, usage = self._store.journal, self._store.usage
-        past = [change.record for each in memories for change in unseal(journal.about(each), journal.codec)]
+        entries = [entry for each in memories for entry in journal.about(each)]
+        past = [change.record for change in unseal(entries, journal.codec)]
+        # Once another server has erased the text, there is no telling which events held it.
+        unknown = journal.shared and any(entry.body is None for entry in entries)
         stored = [memory for memory in past if isinstance(memory, Memory) and memory.version]
         keys = {memory.key for memory in stored}
         texts = {
@@ -126,6 +129,7 @@ class Eraser:
             event
             for event in usage.events()
             if event.scope in keys
+            or (unknown and (event.scope, event.data) != (None, None))
             or any(map(msgspec.json.encode((event.scope, event.data)).__contains__, sought))
         ]
         usage.forget(tainted, scrub=True)

@@ -11,7 +11,7 @@ from kgraph.store.embedded import admits
 from kgraph.store.store import Store
 
 #: Settings that change answers. The others only tune the owner, and go by whoever started it.
-_BINDING = ("backend", "model", "compression", "neo4j.database", "memory.", "reflection.")
+_BINDING = ("backend", "model", "compression", "neo4j.database", "neo4j.graph", "memory.", "reflection.")
 
 
 class Outdated(Exception):

@@ -10,8 +10,8 @@ from kgraph.index.indexes import Indexes
 from kgraph.memories.erasure import Eraser
 from kgraph.model import Embedder
 from kgraph.store.database import Database
-from kgraph.store.embedded import is_encrypted, open_embedded
-from kgraph.store.journal import Journal
+from kgraph.store.embedded import is_encrypted
+from kgraph.store.placement import open_journal
 from kgraph.store.store import Part, Store
 
 #: What every open store has from the start, because it listens to writes or works in the background.
@@ -20,10 +20,6 @@ PARTS: list[type[Part]] = [
     Database,
     Indexes,
 ]
-
-
-def open_journal(folder: Path | None, settings: Settings) -> Journal:
-    return open_embedded(folder, settings)
 
 
 def open_store(

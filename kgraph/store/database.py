@@ -60,7 +60,13 @@ class Database:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._backend: Backend = Embedded(store)
+        self._backend: Backend
+        if store.journal.shared and not store.read_only:
+            from kgraph.store.neo4j.backend import Neo4jBackend
+
+            self._backend = Neo4jBackend(store)
+        else:
+            self._backend = Embedded(store)
 
     @property
     def at_hand(self) -> bool:

@@ -23,6 +23,8 @@ from kgraph.store.views import Follower, Moved, Snapshot, V
 
 T = TypeVar("T")
 _RECENT = 200
+#: Up to this many changes of other processes are fetched once for all the views; more, by each view in pages.
+_FETCHED_ONCE = 100_000
 
 
 class Part(Protocol):
@@ -154,42 +156,65 @@ class Store:
         call = calls.current()
         call.writes += 1
         request = f"{call.request}.{call.writes}"
-        results: list[T] = []
-        notices: list[calls.Event] = []
-
-        def listen(event: calls.Event) -> None:
-            (notices.append if "notice" in event else call.listener)(event)
+        reply, followed = b"", False
 
         def prepare(head: Head, earlier: bytes | None) -> Commit:
-            self.follow(head.number)
-            notices.clear()
+            nonlocal reply, followed
+            followed |= self._take_in(head.number)
             if earlier is not None:
-                result, notices[:] = msgspec.json.decode(earlier, type=tuple[returns, list[calls.Event]])
-                results.append(result)
+                reply = earlier
                 return Commit()
+            notices: list[calls.Event] = []
+
+            def listen(event: calls.Event) -> None:
+                (notices.append if "notice" in event else call.listener)(event)
+
             transaction = Transaction(self, head, request)
             with calls.serving(calls.Call(listen, call.request, call.session)):
-                results.append(work(transaction))
+                reply = msgspec.json.encode((work(transaction), notices))
             keep = call.retryable or self.journal.shared
-            reply = msgspec.json.encode((results[-1], notices)) if keep else None
-            return Commit(transaction.changes, transaction.embeddings, reply)
+            return Commit(transaction.changes, transaction.embeddings, reply if keep else None)
 
-        with self._writer:
-            commit = self.journal.commit(request, prepare)
-            if commit.changes:
-                self._recent = [*self._recent, *commit.changes]
-                self._publish(commit.changes[-1].number)
+        try:
+            with self._writer:
+                commit = self.journal.commit(request, prepare)
+                if commit.changes:
+                    self._remember(commit.changes)
+                    self._publish(commit.changes[-1].number)
+        finally:
+            if followed:  # Not from `prepare`: a listener may wait for the locks that are held there.
+                self._tell(Commit())
+        # Decoding also gives the caller records of its own, which share no list with those that the views hold.
+        result, notices = msgspec.json.decode(reply, type=tuple[returns, list[calls.Event]])
         for event in notices:  # Only now, so that nothing is announced that was not committed.
             call.listener(event)
         self._tell(commit)
-        return results[-1]
+        return result  # type: ignore[no-any-return]
 
     def follow(self, number: int) -> None:
         """Take in what other processes have appended to a shared journal, up to that change."""
         if number > self.acknowledged:
             with self._writer:
-                self._publish(max(number, self.acknowledged))
-            self._tell(Commit())
+                followed = self._take_in(number)
+            if followed:
+                self._tell(Commit())
+
+    def refresh(self) -> None:
+        """Follow a shared journal to its end now. Hold no view's lock."""
+        if self.journal.shared and not self.read_only:
+            self.follow(self.journal.head().number)
+
+    def _take_in(self, number: int) -> bool:
+        if number <= self.acknowledged:
+            return False
+        if number - self.acknowledged <= _FETCHED_ONCE:
+            self._remember(self.changes(self.acknowledged, number))
+        self._publish(number)
+        return True
+
+    def _remember(self, changes: Sequence[Change]) -> None:
+        adjoining = self._recent and changes and self._recent[-1].number + 1 == changes[0].number
+        self._recent = [*self._recent, *changes] if adjoining else changes
 
     def _publish(self, number: int) -> None:
         try:

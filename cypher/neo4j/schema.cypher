@@ -1,0 +1,14 @@
+// What kgraph adds to a database. Each node has a label of kgraph's own and the name of its `graph`, so that
+// nothing here constrains or reads other data. No parameters.
+//
+// KgraphMemory     a memory, also labelled Memory. `n` is its id as a number, and metadata is JSON text. An edge is
+//                  a relationship typed by its relation, which repeats its times as microseconds since 1970.
+// KgraphChange     the list of changes
+// KgraphEmbedding  the vectors of one text under one model
+// KgraphState      the head, facts about the store, leases, and the replies to recent writes
+CREATE CONSTRAINT kgraph_memory IF NOT EXISTS FOR (m:KgraphMemory) REQUIRE (m.graph, m.n) IS UNIQUE;
+CREATE CONSTRAINT kgraph_change IF NOT EXISTS FOR (c:KgraphChange) REQUIRE (c.graph, c.number) IS UNIQUE;
+CREATE INDEX kgraph_change_subject IF NOT EXISTS FOR (c:KgraphChange) ON (c.graph, c.subject);
+CREATE CONSTRAINT kgraph_embedding IF NOT EXISTS FOR (v:KgraphEmbedding) REQUIRE (v.graph, v.memory, v.stamp) IS UNIQUE;
+CREATE CONSTRAINT kgraph_state IF NOT EXISTS FOR (s:KgraphState) REQUIRE (s.graph, s.name) IS UNIQUE;
+CREATE INDEX kgraph_state_request IF NOT EXISTS FOR (s:KgraphState) ON (s.graph, s.request);

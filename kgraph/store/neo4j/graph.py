@@ -1,0 +1,127 @@
+"""Keeping the graph in Neo4j: Memory nodes, and relationships typed by their relation."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from kgraph.clock import micros
+from kgraph.model import Edge, Memory, number
+from kgraph.store.database import ALWAYS, NEVER
+from kgraph.store.neo4j.connection import PAGE, Run
+from kgraph.store.views import Delta
+
+#: The type of a relationship whose relation would make a poor one. Its `relation` property is exact either way.
+OTHER_TYPE = "RELATED"
+#: A database has room for only so many types, shared with its other data, and never frees one.
+MAX_TYPES = 10_000
+_PLAIN_RELATION = re.compile(r"[\w-]{1,64}")
+_TIMES = {
+    "occurred_at",
+    "created_at",
+    "updated_at",
+    "expires_at",
+    "last_reinforced",
+    "valid_from",
+    "valid_to",
+}
+_MEMORY = (
+    *("id", "namespace", "key", "value", "kind", "tags", "metadata", "source", "agent", "session", "tier"),
+    *(
+        "confidence",
+        "occurred_at",
+        "created_at",
+        "updated_at",
+        "expires_at",
+        "version",
+        "digest",
+        "witness_id",
+    ),
+)
+_EDGE = (
+    *("id", "relation", "confidence", "decay", "last_reinforced", "valid_from", "valid_to"),
+    *("witness_id", "evidence", "metadata"),
+)
+
+
+def _properties(names: Sequence[str], start: int) -> str:
+    """Rows travel as lists, which the driver packs twice as fast as maps."""
+    return ", ".join(
+        f"{name}: datetime(row[{place}])" if name in _TIMES else f"{name}: row[{place}]"
+        for place, name in enumerate(names, start)
+    )
+
+
+# Without the hints, a plan made while the graph was empty scans it for every row of the first import.
+_ENDS = """
+UNWIND $rows AS row
+MATCH (a:KgraphMemory {graph: $graph, n: row[0]}) USING INDEX a:KgraphMemory(graph, n)
+WITH row, a
+MATCH (b:KgraphMemory {graph: $graph, n: row[1]}) USING INDEX b:KgraphMemory(graph, n)
+"""
+_DELETE_EDGES = _ENDS + "WITH row, a, b MATCH (a)-[e]->(b) WHERE e.n = row[2] DELETE e"
+_CREATE_EDGES = _ENDS + "CREATE (a)-[:$(row[2]) {%s}]->(b)" % _properties(  # noqa: UP031
+    ("n", "reinforced_us", "from_us", "to_us", *_EDGE), 3
+)
+_DELETE_MEMORIES = """
+UNWIND $rows AS n
+MATCH (m:KgraphMemory {graph: $graph, n: n}) USING INDEX m:KgraphMemory(graph, n)
+DETACH DELETE m
+"""
+# Neo4j Browser captions a node with its `name`.
+_PUT_MEMORIES = f"""
+UNWIND $rows AS row
+MERGE (m:KgraphMemory {{graph: $graph, n: row[0]}})
+SET m:Memory, m += {{{_properties(("name", *_MEMORY), 1)}}}
+"""
+COUNTS = """
+MATCH (m:KgraphMemory {graph: $graph}) WHERE m.n IS NOT NULL
+RETURN count(m), sum(COUNT { (m)-[e]->(:KgraphMemory) WHERE e.to_us IS NOT NULL })
+"""
+
+
+def _values(record: Memory | Edge, names: Sequence[str]) -> list[Any]:
+    plain = msgspec.to_builtins(record)
+    plain["metadata"] = msgspec.json.encode(record.metadata).decode()
+    return [plain[name] for name in names]
+
+
+def _edge_row(edge: Edge, kind: str) -> list[Any]:
+    start = micros(edge.valid_from) if edge.valid_from else ALWAYS
+    end = micros(edge.valid_to) if edge.valid_to else NEVER
+    ends = number(edge.source), number(edge.target)
+    return [*ends, kind, number(edge.id), micros(edge.last_reinforced), start, end, *_values(edge, _EDGE)]
+
+
+def in_pages(run: Run, statement: str, rows: Sequence[Any]) -> None:
+    for start in range(0, len(rows), PAGE):
+        run(statement, rows=rows[start : start + PAGE])
+
+
+class GraphWriter:
+    """Used only under the head's lock."""
+
+    def __init__(self) -> None:
+        self._types: set[str] = set()
+
+    def _types_of(self, run: Run, edges: Sequence[Edge]) -> dict[str, str]:
+        wanted = {
+            relation: relation.upper().replace("-", "_")
+            for relation in dict.fromkeys(edge.relation for edge in edges)
+            if _PLAIN_RELATION.fullmatch(relation)
+        }
+        if not self._types.issuperset(wanted.values()):
+            self._types.update(name for (name,) in run("CALL db.relationshipTypes()"))
+            new = [name for name in wanted.values() if name not in self._types]
+            self._types.update(new[: max(0, MAX_TYPES - len(self._types))])
+        return {relation: name for relation, name in wanted.items() if name in self._types}
+
+    def apply(self, run: Run, delta: Delta, newest_edge: int) -> None:
+        """No edge in the graph has a greater number than `newest_edge`."""
+        old = [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= newest_edge]
+        in_pages(run, _DELETE_EDGES, [[number(e.source), number(e.target), number(e.id)] for e in old])
+        in_pages(run, _DELETE_MEMORIES, [number(memory.id) for memory in delta.deleted_memories])
+        in_pages(run, _PUT_MEMORIES, [[number(m.id), m.key, *_values(m, _MEMORY)] for m in delta.memories])
+        types = self._types_of(run, delta.edges)
+        in_pages(run, _CREATE_EDGES, [_edge_row(e, types.get(e.relation, OTHER_TYPE)) for e in delta.edges])

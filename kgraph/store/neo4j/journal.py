@@ -1,0 +1,275 @@
+"""The list of changes in Neo4j. Each commit also brings the graph up to date, in the same transaction."""
+
+import bisect
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from kgraph import calls
+from kgraph.errors import Conflict, Damaged, Error, Unavailable
+from kgraph.model import number
+from kgraph.store.changes import Change, Codec, Embedding, Entry, Head, Plain, seal, unseal
+from kgraph.store.journal import REPLIES_KEPT, Commit, Prepare
+from kgraph.store.neo4j.connection import PAGE, Connection, Run, Unconfirmed
+from kgraph.store.neo4j.graph import COUNTS, GraphWriter, in_pages
+from kgraph.store.neo4j.head import ENTRY, HeadNode, Overtaken, State
+from kgraph.store.views import Delta
+
+T = TypeVar("T")
+#: How long a very large commit may stay half visible.
+INDEXING_SECONDS = 60
+_EMBEDDINGS_PAGE = 500
+
+_APPEND = f"""
+UNWIND $rows AS row
+CREATE (:KgraphChange {{graph: $graph, {", ".join(f"{name}: row[{at}]" for at, name in enumerate(Entry._fields))}}})
+"""
+_BETWEEN = """
+MATCH (c:KgraphChange {graph: $graph}) USING INDEX c:KgraphChange(graph, number)
+WHERE $after < c.number <= $until
+"""
+_ABOUT = f"""
+MATCH (c:KgraphChange {{graph: $graph, subject: $subject}}) USING INDEX c:KgraphChange(graph, subject)
+RETURN {ENTRY} ORDER BY c.number
+"""
+_STATE = "(s:KgraphState {graph: $graph, name: $name})"
+_REPLY = """
+MATCH (r:KgraphState {graph: $graph, request: $request}) USING INDEX r:KgraphState(graph, request) RETURN r.body
+"""
+_ERASE_REPLIES = """
+MATCH (r:KgraphState {graph: $graph}) WHERE r.name STARTS WITH 'reply ' AND r.after <= $until REMOVE r.body
+"""
+# The first SET takes the node's lock, so that the holder is read after any rival has committed.
+_LEASE = f"""
+MERGE {_STATE} SET s.asked = timestamp()
+WITH s WHERE s.holder IS NULL OR s.holder = $holder OR s.until < timestamp()
+SET s.holder = $holder, s.until = timestamp() + $milliseconds RETURN true
+"""
+_EMBEDDING = "(v:KgraphEmbedding {graph: $graph, memory: row[0], stamp: row[1]})"
+_BY_INDEX = "USING INDEX v:KgraphEmbedding(graph, memory, stamp)"
+_OF_MEMORIES = (
+    f"MATCH (v:KgraphEmbedding {{graph: $graph}}) {_BY_INDEX} WHERE v.stamp IS NOT NULL AND v.memory"
+)
+_SAVE_EMBEDDINGS = f"UNWIND $rows AS row MERGE {_EMBEDDING} SET v.vectors = row[2]"
+
+
+class Neo4jJournal:
+    """See `Journal`. With `moving` it belongs to a migration, which may use a graph that is closed to others."""
+
+    shared = True
+
+    def __init__(self, connection: Connection, identity: str, *, moving: bool = False) -> None:
+        self.codec: Codec = Plain()
+        self.connection, self.identity = connection, identity
+        self.head_node = HeadNode(connection, identity, moving=moving)
+        self._graph = GraphWriter()
+        self._holder = os.urandom(12).hex()
+        self._leases: set[str] = set()
+
+    def _patiently(self, read: Callable[[], T]) -> T:
+        deadline = time.monotonic() + INDEXING_SECONDS
+        while time.monotonic() < deadline:
+            with contextlib.suppress(Overtaken):
+                return read()
+            time.sleep(0.01)
+        raise self._incomplete()
+
+    def _incomplete(self) -> Damaged:
+        return Damaged(
+            f"Changes are missing from {self.connection.name}: KgraphChange nodes were deleted by something other "
+            "than kgraph. Restore the database from a backup."
+        )
+
+    def head(self) -> Head:
+        return self._patiently(lambda: self.connection.transaction(self.head_node.read)).head
+
+    def probe(self) -> Head:
+        """The head, without retries, and even during an outage. An empty one while a commit is half visible."""
+        try:
+            return self.head_node.read(self.connection.probe).head
+        except Overtaken:
+            return Head()
+
+    # Writing
+
+    def commit(self, request: str, prepare: Prepare) -> Commit:
+        def work(run: Run) -> tuple[Commit, list[Entry]]:
+            state = self.head_node.lock(run)
+            commit = prepare(state.head, self._earlier_reply(run, request))
+            entries = list(seal(commit.changes, state.head, self.codec))
+            self._insert(run, state, entries, commit.changes, commit.embeddings)
+            if commit.reply is not None and (entries or commit.embeddings):
+                keep = f"MERGE {_STATE} SET s.request = $request, s.after = $after, s.body = $body"
+                slot = f"reply {state.writes % REPLIES_KEPT}"
+                run(keep, name=slot, request=request, after=state.head.number, body=commit.reply)
+            return commit, entries
+
+        commit, entries = self._exactly_once(work)
+        if entries:
+            self.head_node.committed(entries[-1])
+        return commit
+
+    def _exactly_once(self, work: Callable[[Run], T]) -> T:
+        """The driver does not repeat a commit that went unanswered. Here the request's reply makes that safe."""
+        try:
+            return self.connection.transaction(work)
+        except Overtaken:
+            raise self._incomplete() from None  # Under the lock, no commit can be half visible.
+        except Unconfirmed:
+            try:
+                return self.connection.transaction(work)
+            except Unavailable as error:
+                raise Unavailable(
+                    f"{error} The connection broke as this write was committed, so it was stored either whole or "
+                    "not at all. Look before you repeat it."
+                ) from None
+
+    def _earlier_reply(self, run: Run, request: str) -> bytes | None:
+        rows = run(_REPLY, request=request)
+        if rows and rows[0][0] is None:
+            raise Conflict("This call was carried out already, and a purge has since erased its reply.")
+        return rows[0][0] if rows else None
+
+    def append(self, entries: Iterable[Entry], embeddings: Iterable[Embedding] = ()) -> None:
+        """Add entries that are sealed already, as when a store is moved."""
+        sealed, vectors = list(entries), list(embeddings)
+
+        def work(run: Run) -> None:
+            state = self.head_node.lock(run)
+            if sealed and sealed[0].previous != state.head.hash:
+                raise Conflict(f"Something else has written to {self.connection.name} meanwhile.")
+            self._insert(run, state, sealed, list(unseal(sealed, self.codec)), vectors)
+
+        self.connection.transaction(work)
+
+    def _insert(
+        self,
+        run: Run,
+        state: State,
+        entries: list[Entry],
+        changes: Sequence[Change],
+        vectors: Sequence[Embedding],
+    ) -> None:
+        if entries:
+            for start in range(0, len(entries), PAGE):
+                run(_APPEND, rows=[list(entry) for entry in entries[start : start + PAGE]])
+                if len(entries) > PAGE:
+                    calls.progress("Writing to Neo4j", start, len(entries))
+            delta = Delta.of(changes)
+            self._graph.apply(run, delta, state.newest_edge)
+            newest = max([state.newest_edge, *(number(edge.id) for edge in delta.edges)])
+            self.head_node.advance(run, entries[-1].number, newest)
+        in_pages(run, _SAVE_EMBEDDINGS, [list(each) for each in vectors])
+
+    def erase(self, memories: Sequence[str], until: int) -> None:
+        def work(run: Run) -> None:
+            run(f"{_OF_MEMORIES} IN $memories DELETE v", memories=list(memories))
+            # Every server carries out every erasure, but only the first has to go through the whole list.
+            if not run(f"MATCH {_STATE} WHERE s.memories = $memories RETURN 1", **erasure):
+                about = "any(memory IN split(c.memories, ' ') WHERE memory IN $memories)"
+                run(f"{_BETWEEN} AND {about} REMOVE c.body", after=0, **erasure)
+                run(_ERASE_REPLIES, until=until)
+                run(f"MERGE {_STATE} SET s.memories = $memories", **erasure)
+
+        erasure = {"name": f"erased {until}", "memories": list(memories), "until": until}
+        self.connection.transaction(work)
+
+    # Reading
+
+    def entries(self, after: int = 0, until: int | None = None) -> Iterator[Entry]:
+        until = self.head().number if until is None else until
+        for start in range(max(after, 0), until, PAGE):
+            yield from self._page(start, min(start + PAGE, until))
+
+    def _page(self, after: int, until: int) -> list[Entry]:
+        def read() -> list[Entry]:
+            nonlocal until
+            query = f"{_BETWEEN} WITH c ORDER BY c.number RETURN collect({ENTRY})"
+            while len(rows := self.connection.run(query, after=after, until=until)[0][0]) < until - after:
+                if (last := self.head().number) >= until:
+                    raise Overtaken
+                until = last
+            return list(map(Entry._make, rows))
+
+        return self._patiently(read)
+
+    def about(self, subject: str) -> list[Entry]:
+        return [Entry._make(fields) for (fields,) in self.connection.run(_ABOUT, subject=subject)]
+
+    def number_at(self, time: int) -> int:
+        numbers = range(1, self.head().number + 1)
+
+        def search(run: Run) -> int:  # Times never fall, so they need no index.
+            query = f"{_BETWEEN} RETURN c.time"
+            return bisect.bisect_right(numbers, time, key=lambda n: run(query, after=n - 1, until=n)[0][0])
+
+        return self.connection.transaction(search)
+
+    def counts(self) -> tuple[int, int]:
+        """How many memories and edges the graph holds."""
+        memories, edges = self.connection.run(COUNTS)[0]
+        return memories, edges
+
+    # Embeddings
+
+    def _embeddings(self, match: str, **parameters: Any) -> list[Embedding]:
+        rows = self.connection.run(f"{match} RETURN collect([v.memory, v.stamp, v.vectors])", **parameters)
+        return list(map(Embedding._make, rows[0][0]))
+
+    def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
+        match = f"UNWIND $rows AS row MATCH {_EMBEDDING} {_BY_INDEX}"
+        pages = (wanted[start : start + PAGE] for start in range(0, len(wanted), PAGE))
+        return [each for page in pages for each in self._embeddings(match, rows=list(map(list, page)))]
+
+    def all_embeddings(self) -> Iterator[Embedding]:
+        match = f"""{_OF_MEMORIES} >= $memory AND (v.memory > $memory OR v.stamp > $stamp)
+            WITH v ORDER BY v.graph, v.memory, v.stamp LIMIT {_EMBEDDINGS_PAGE}"""
+        last = Embedding("", "", b"")
+        while page := self._embeddings(match, memory=last.memory, stamp=last.stamp):
+            last = page[-1]
+            yield from page
+
+    def save_embeddings(self, embeddings: Iterable[Embedding]) -> None:
+        rows = [list(each) for each in embeddings]
+        self.connection.transaction(lambda run: in_pages(run, _SAVE_EMBEDDINGS, rows))
+
+    def forget_embeddings(self, unwanted: Sequence[tuple[str, str]]) -> None:
+        statement, rows = (
+            f"UNWIND $rows AS row MATCH {_EMBEDDING} {_BY_INDEX} DELETE v",
+            list(map(list, unwanted)),
+        )
+        self.connection.transaction(lambda run: in_pages(run, statement, rows))
+
+    # The store as a whole
+
+    def facts(self) -> dict[str, str]:
+        """Every `meta` there is."""
+        query = (
+            "MATCH (s:KgraphState {graph: $graph}) WHERE s.name STARTS WITH 'meta ' RETURN s.name, s.value"
+        )
+        return {name.removeprefix("meta "): value for name, value in self.connection.run(query)}
+
+    def meta(self, name: str) -> str | None:
+        return self.facts().get(name)
+
+    def set_meta(self, name: str, value: str) -> None:
+        self.connection.run(f"MERGE {_STATE} SET s.value = $value", name=f"meta {name}", value=value)
+
+    def lease(self, name: str, seconds: float) -> bool:
+        self._leases.add(name := f"lease {name}")
+        return bool(self.connection.run(_LEASE, name=name, holder=self._holder, milliseconds=seconds * 1000))
+
+    def size(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        try:
+            for name in self._leases:
+                release = f"MATCH {_STATE} SET s.asked = timestamp() WITH s WHERE s.holder = $holder REMOVE s.holder"
+                self.connection.run(release, name=name, holder=self._holder)
+        except Error as error:
+            calls.log.info("A lease is left to run out: %s", error)
+        finally:
+            self.connection.close()

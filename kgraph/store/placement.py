@@ -1,0 +1,104 @@
+"""Where a folder's list of changes is: in the folder, or in Neo4j. Settings alone never move or hide one."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kgraph.config import Settings
+from kgraph.errors import Refused, Unavailable
+from kgraph.store import files, sqlite_journal, usage
+from kgraph.store.embedded import open_embedded
+from kgraph.store.journal import Journal
+
+if TYPE_CHECKING:
+    from kgraph.store.neo4j.journal import Neo4jJournal
+
+#: Names the graph in Neo4j that a folder's views and usage log belong to.
+MARK = "neo4j.json"
+
+
+def open_journal(folder: Path | None, settings: Settings) -> Journal:
+    """A store without a folder is always embedded."""
+    if folder is None:
+        return open_embedded(None, settings)
+    if settings.engine == "neo4j":
+        return _open_shared(folder, settings)
+    if (mark := files.read_mark(folder / MARK)) and not (folder / sqlite_journal.FILE_NAME).exists():
+        raise Refused(
+            f"The store {folder} follows {mark.get('name')}, and Neo4j is not chosen here. Set KGRAPH_NEO4J_URI, or "
+            "neo4j.uri in its config.yaml. To leave Neo4j, run `kgraph migrate --to embedded` with that set."
+        )
+    return open_embedded(folder, settings)
+
+
+def holds_changes(folder: Path) -> bool:
+    """Whether the folder has an embedded journal that anything was written to."""
+    if not (path := folder / sqlite_journal.FILE_NAME).exists():
+        return False
+    sqlite_journal.read_meta(path)
+    with closing(sqlite_journal.read_only(path)) as db:
+        return db.execute("SELECT 1 FROM changes").fetchone() is not None
+
+
+def _open_shared(folder: Path, settings: Settings) -> Neo4jJournal:
+    if holds_changes(folder):
+        raise Refused(
+            f"The store {folder} holds an embedded graph, which Neo4j would hide. Move it there with "
+            "`kgraph migrate --to neo4j`, or use another folder for Neo4j, or unset KGRAPH_NEO4J_URI (neo4j.uri)."
+        )
+    with ExitStack() as undo:
+        journal = undo.enter_context(closing(connect(settings, folder)))
+        if not (folder / MARK).exists():
+            shutil.rmtree(folder / "views", ignore_errors=True)
+            remove(folder / usage.FILE_NAME)
+            write_mark(folder, journal)
+        remove(folder / sqlite_journal.FILE_NAME)
+        undo.pop_all()
+    return journal
+
+
+def connect(
+    settings: Settings, follower: Path | None, *, create: bool = True, moving: bool = False
+) -> Neo4jJournal:
+    """The journal in Neo4j. It must be the one that the folder `follower` has followed so far, if any."""
+    if settings.encrypt_at_rest:
+        raise Refused(
+            "encrypt_at_rest cannot be used with Neo4j, which has to read the graph to query it. Turn the setting "
+            "off and encrypt the server's disks, or keep this store embedded."
+        )
+    try:
+        from kgraph.store.neo4j import head
+        from kgraph.store.neo4j.connection import Connection
+        from kgraph.store.neo4j.journal import Neo4jJournal
+    except ImportError as error:
+        raise Unavailable(
+            f"The Neo4j driver cannot be loaded ({error}). Install kgraph's `neo4j` extra."
+        ) from error
+    with ExitStack() as undo:
+        connection = undo.enter_context(closing(Connection(settings.neo4j)))
+        identity, mark = head.identity_of(connection), files.read_mark(follower / MARK) if follower else {}
+        if follower and mark and mark.get("identity") != identity:
+            raise Refused(
+                f"The store {follower} follows {mark.get('name')}, and {connection.name} is not that graph: the "
+                "settings have changed, or the database was emptied. Correct them, or use another folder, or delete "
+                f"{follower / MARK} to follow this graph instead."
+            )
+        if identity is None and not create:
+            raise Refused(f"Nothing has been stored in {connection.name}. Check the Neo4j settings.")
+        journal = Neo4jJournal(connection, identity or head.create(connection), moving=moving)
+        journal.probe()
+        undo.pop_all()
+    return journal
+
+
+def write_mark(folder: Path, journal: Neo4jJournal) -> None:
+    files.write_mark(folder / MARK, {"identity": journal.identity, "name": journal.connection.name})
+
+
+def remove(database: Path) -> None:
+    """Delete a SQLite file with its companions."""
+    for path in (database.with_suffix(".closed"), Path(f"{database}-shm"), Path(f"{database}-wal"), database):
+        path.unlink(missing_ok=True)
