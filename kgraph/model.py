@@ -153,6 +153,9 @@ class Edge(Record, kw_only=True, frozen=True, eq=False):
         fields = msgspec.structs.astuple
         return isinstance(other, Edge) and fields(self)[:-1] == fields(other)[:-1]
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self.id)
 

@@ -108,3 +108,9 @@ class InProcessCommand(Command):
             except SystemExit as stop:
                 code = stop.code
         return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())
+
+
+def files_holding(folder, text):
+    return [
+        path.name for path in Path(folder).rglob("*") if path.is_file() and text.encode() in path.read_bytes()
+    ]

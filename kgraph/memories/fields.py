@@ -72,7 +72,10 @@ def count(value: int | None, field: str) -> int | None:
 
 
 def several(values: Texts | None) -> list[str]:
-    return [] if values is None else [values] if isinstance(values, str) else list(values)
+    listed = [] if values is None else [values] if isinstance(values, str) else list(values)
+    if len(listed) > MAX_TAGS:
+        raise InvalidInput(f"A filter can list at most {MAX_TAGS:,} values, not {len(listed):,}.")
+    return listed
 
 
 def tags(values: Texts | None) -> list[str]:

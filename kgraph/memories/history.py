@@ -107,7 +107,8 @@ def changes(store: Store, after: int = 0, *, limit: int = 1_000, wait: float = 0
         store.wait_for_change(after, 0 if events else patience)
         while after < store.acknowledged and len(events) < limit:
             until = min(store.acknowledged, after + limit - len(events))
-            events += filter(None, (_event(store, change) for change in store.changes(after, until)))
+            found = unseal(store.journal.entries(after, until), store.journal.codec)
+            events += filter(None, (_event(store, change) for change in found))
             after = until
     return events
 

@@ -2,15 +2,13 @@
 
 import re
 
-import msgspec
-
 from kgraph import calls
 from kgraph.clock import optional_time
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
 from kgraph.model import KINDS, TIERS, Edge, Memory, Ref, Texts, Time, number
 from kgraph.store import references
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog import Filter, one_of
 from kgraph.store.store import Store, show_edge
 
 
@@ -138,8 +136,8 @@ def edges(
     terms: list[str] = ["n > ?"]
     parameters: list[object] = [_after(after)]
     if relations := [fields.relation(each)[0] for each in fields.several(relation)]:
-        terms.append("relation IN (SELECT value FROM json_each(?))")
-        parameters.append(msgspec.json.encode(relations).decode())
+        terms.append(one_of("relation", relations))
+        parameters += relations
     if memory is not None:
         terms.append("(source = ? OR target = ?)")
         parameters += [number(store.resolve(memory, expired=True).id)] * 2

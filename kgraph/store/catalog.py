@@ -70,11 +70,13 @@ class Filter(NamedTuple):
     mentions: bool = False
 
     def sql(self) -> tuple[str, list[Any]]:
-        terms: list[tuple[str, Any]] = [("mention <= ?", self.mentions)]
+        terms: list[tuple[Any, ...]] = [("mention <= ?", self.mentions)]
         for column, values in (("namespace", self.namespaces), ("kind", self.kinds), ("tier", self.tiers)):
             if values:
-                terms.append((f"{column} {_AMONG}", _json(values)))
-        terms += [("n IN (SELECT n FROM tags WHERE tag = ?)", tag) for tag in self.tags]
+                terms.append((one_of(column, values), *values))
+        if tags := set(self.tags):
+            having = f"{one_of('tag', [*tags])} GROUP BY n HAVING count(*) = {len(tags)}"
+            terms.append((f"n IN (SELECT n FROM tags WHERE {having})", *tags))
         if self.session is not None:
             terms.append(("session = ?", self.session))
         if self.prefix:
@@ -85,7 +87,12 @@ class Filter(NamedTuple):
             ("occurred <= ?", self.until),
         )
         terms += [(term, micros(time)) for term, time in times if time]
-        return " AND ".join(term for term, _ in terms), [value for _, value in terms]
+        return " AND ".join(term[0] for term in terms), [value for term in terms for value in term[1:]]
+
+
+def one_of(column: str, texts: Sequence[str]) -> str:
+    """A condition with a parameter for each text. SQLite's JSON functions would cut a text at a NUL."""
+    return f"{column} IN ({','.join('?' * len(texts))})"
 
 
 def _json(value: object) -> str:

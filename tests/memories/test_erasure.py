@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+import kgraph
+from kgraph.memories.erasure import Eraser
+from tests.support import files_holding
+
+SECRETS = [
+    "zebrakey",
+    "firstquokka",
+    "secondwombat",
+    "tagnarwhal",
+    "metaokapi",
+    "proofaxolotl",
+    "old_ibex_name",
+]
+
+
+def fill(graph):
+    graph.store("kept", "stays here")
+    graph.store("zebrakey", "firstquokka old_ibex_name", tags=["tagnarwhal"], metadata={"m": "metaokapi"})
+    graph.link("zebrakey", "caused", "kept", evidence="proofaxolotl")
+    graph.delete("zebrakey")
+    graph.store("zebrakey", "secondwombat " * 2000, caused_by="kept")
+    assert graph.why("zebrakey")
+    assert graph.search("secondwombat")
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+def test_purging_leaves_no_text_in_any_file(tmp_path, clock, embedder, deleted_first):
+    with kgraph.open(tmp_path, clock=clock, embedder=embedder) as graph:
+        fill(graph)
+    with kgraph.open(tmp_path, clock=clock, embedder=embedder) as graph, kgraph.open(tmp_path) as attached:
+        attached.store("zebrakey", "secondwombat")
+        past = graph.as_of(clock.now)
+        assert past.search("secondwombat")[0].memory.key == "zebrakey"
+        assert all(files_holding(tmp_path, secret) for secret in SECRETS)
+        clock.advance(days=1)
+        if deleted_first:
+            graph.delete("zebrakey")
+        attached.delete("zebrakey", purge=True)
+        assert [files_holding(tmp_path, secret) for secret in SECRETS] == [[]] * len(SECRETS)
+        with pytest.raises(kgraph.NotFound):
+            graph.history("zebrakey")
+        seen = repr((graph.changes(), past.memories(), past.search("secondwombat"))) + json.dumps(
+            graph.export_document()
+        )
+        assert not [secret for secret in SECRETS if secret in seen]
+        assert graph.search("stays")[0].memory.key == "kept"
+    (tmp_path / "journal.closed").unlink()  # So that the whole chain is verified on opening.
+    with kgraph.open(tmp_path, clock=clock, embedder=embedder) as graph:
+        assert ([memory.key for memory in graph.memories()], graph.edges()) == (["kept"], [])
+        assert graph.store("zebrakey", "new").version == 1
+
+
+def test_an_erasure_that_was_interrupted_is_finished_on_opening(tmp_path, embedder, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Eraser, "_erase", lambda *_: None)
+        with kgraph.open(tmp_path, embedder=embedder) as graph:
+            fill(graph)
+            graph.delete("zebrakey", purge=True)
+    assert files_holding(tmp_path, "firstquokka")
+    kgraph.open(tmp_path, embedder=embedder).close()
+    assert [files_holding(tmp_path, secret) for secret in SECRETS] == [[]] * len(SECRETS)
