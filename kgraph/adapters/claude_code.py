@@ -13,13 +13,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from kgraph.errors import InvalidInput, Unavailable
 from kgraph.store.files import write_whole
 
-SCOPES = ("project", "local", "user")
 SERVER = "kgraph"
 HOOK_SECONDS = 10
 #: Each event that runs `kgraph hook`, with the tools that it is limited to.
@@ -159,7 +159,8 @@ def _section(edit: Edit, parent: Json, name: str, kind: type) -> Any:
 
 
 def _runs_kgraph(words: list[str]) -> bool:
-    return any(os.path.basename(word) == "kgraph" for word in words) and not {"&&", "||", "|"} & {*words}
+    program = takewhile(lambda word: word != "--store", words)
+    return "kgraph" in map(os.path.basename, program) and not {"&&", "||", "|"} & {*words}
 
 
 def _is_ours(entry: Any, action: str) -> bool:

@@ -1,0 +1,1 @@
+"""The Model Context Protocol door. Importing the SDK is slow, so only `server` does it."""

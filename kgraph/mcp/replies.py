@@ -1,0 +1,137 @@
+"""Results as compact JSON that fits an agent's context. Whatever is left out, the reply says so."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+from kgraph.algorithms.records import Chain
+from kgraph.mcp.tool import Reply
+from kgraph.model import Edge, Hit, Memory, Notice
+
+#: Below the 10,000 tokens at which Claude Code warns about a result.
+MOST_BYTES = 24_000
+EXCERPT, GLIMPSE = 800, 200
+_MOST_NOTICES = 10
+_BRIEF = ("kind", "tags", "source", "agent", "tier", "confidence", "expires_at", "witness_id")
+_STANDING = ("expired", "superseded_by", "route")
+_DEFAULTS = {
+    field.name: field.default_factory() if callable(field.default_factory) else field.default
+    for field in msgspec.structs.fields(Memory)
+}
+
+
+def _fields(record: Memory, names: Iterable[str]) -> Reply:
+    return {name: value for name in names if (value := getattr(record, name)) != _DEFAULTS[name]}
+
+
+def _name(record: Memory, room: int) -> Reply:
+    shown: Reply = {"key": record.key, "namespace": record.namespace}
+    if room and record.value:
+        shown["value"] = record.value[:room]
+        if len(record.value) > room:
+            shown |= {"truncated": True, "length": len(record.value)}
+    return shown
+
+
+def node(record: Memory) -> Reply:
+    """A memory as a step of a chain."""
+    return _name(record, GLIMPSE) | {"occurred_at": record.occurred_at.date()} | _fields(record, _STANDING)
+
+
+def memory(record: Memory, room: int = EXCERPT) -> Reply:
+    """A memory with at most `room` characters of its value, and no field that has its usual value."""
+    occurred = record.occurred_at.replace(microsecond=0)
+    return (
+        _name(record, room)
+        | _fields(record, ("id", "version", *_BRIEF, *_STANDING))
+        | {"occurred_at": occurred}
+    )
+
+
+def whole(record: Memory, offset: int) -> Reply:
+    """All of a memory, with as much of its value from `offset` as fits."""
+    shown = memory(record, 0) | _fields(record, ("session", "metadata", "created_at", "updated_at"))
+    if _size(record.metadata) > MOST_BYTES / 4:
+        shown["metadata"] = f"{_size(record.metadata):,} bytes, too long to show"
+    page = record.value[offset : offset + MOST_BYTES]
+    while _size(page) > MOST_BYTES * 2 / 3:
+        page = page[: len(page) * 3 // 4]
+    end = offset + len(page)
+    more = {"length": len(record.value), "next_offset": end} if end < len(record.value) else {}
+    return {"key": record.key, "value": page} | shown | {"version": record.version} | more
+
+
+def stored(record: Memory) -> Reply:
+    return {"stored": True} | memory(record, 0) | {"version": record.version}
+
+
+def figure(number: float) -> float:
+    return float(f"{number:.4g}")
+
+
+def hit(found: Hit, room: int = EXCERPT) -> Reply:
+    shown = memory(found.memory, room) | {"score": figure(found.score)}
+    if found.similarity is not None:
+        shown["similarity"] = figure(found.similarity)
+    return shown | ({"store": found.store} if found.store else {})
+
+
+def hits(found: Iterable[Hit], room: int = EXCERPT) -> Reply:
+    return {"results": [hit(each, room) for each in found]}
+
+
+def edge(record: Edge, source: str, target: str) -> Reply:
+    shown = {
+        "source": source,
+        "relation": record.relation,
+        "target": target,
+        "strength": figure(record.strength),
+    }
+    return shown | ({"evidence": record.evidence[:GLIMPSE]} if record.evidence else {})
+
+
+def chain(found: Chain) -> Reply:
+    keys = {each.id: each.key for each in found.nodes}
+    return {
+        "score": figure(found.score),
+        **{flag: True for flag in ("root", "cut") if getattr(found, flag)},
+        "nodes": [node(each) for each in found.nodes],
+        "edges": [edge(each, keys[each.source], keys[each.target]) for each in found.edges],
+    }
+
+
+def render(reply: Reply, notices: Sequence[Notice]) -> str:
+    """JSON of at most MOST_BYTES, with the call's notices."""
+    said = [notice.text[:500] for notice in notices[:_MOST_NOTICES]]
+    if len(notices) > _MOST_NOTICES:
+        said.append(f"{len(notices) - _MOST_NOTICES} more notices left out.")
+    room = MOST_BYTES - _size(said) - 500
+    reply = msgspec.to_builtins(reply)
+    lists = [name for name, value in reply.items() if isinstance(value, list)]
+    if _size(reply) > room and lists:
+        name = max(lists, key=lambda name: _size(reply[name]))
+        items, left = reply[name], room - _size(reply | {name: []})
+        fitting = max(1, sum(total <= left for total in accumulate(_size(item) + 1 for item in items)))
+        if fitting < len(items):
+            reply[name] = items[:fitting]
+            said.append(f"Only the first {fitting} of these {len(items)} {name} fit in one reply.")
+    if _size(reply) > room:
+        said.append("Long texts and lists were cut to fit in one reply.")
+        most = 4096
+        while _size(reply := _cut(reply, most)) > room:
+            most //= 2
+    return msgspec.json.encode(reply | ({"notices": said} if said else {})).decode()
+
+
+def _size(value: Any) -> int:
+    return len(msgspec.json.encode(value))
+
+
+def _cut(value: Any, most: int) -> Any:
+    if isinstance(value, dict):
+        return {name[:most]: _cut(item, most) for name, item in list(value.items())[: most // 8]}
+    if isinstance(value, list):
+        return [_cut(item, most) for item in value[: most // 8]]
+    return value[:most] if isinstance(value, str) else value

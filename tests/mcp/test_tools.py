@@ -1,0 +1,218 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from mcp import Client
+
+from kgraph.mcp.replies import MOST_BYTES
+from kgraph.mcp.server import Server
+from kgraph.mcp.tool import TOOLS
+from tests.support import ROOT
+
+pytestmark = pytest.mark.anyio
+
+#: The arguments that prompts written for Ruflo use; * marks those that are required.
+PROMISED = {
+    "memory_store": "key* value* namespace tags ttl upsert caused_by kind tier session",
+    "memory_retrieve": "key* namespace",
+    "memory_delete": "key* namespace",
+    "memory_search": "query* namespace limit threshold smart",
+    "memory_search_unified": "query* limit namespace namespaces",
+    "memory_list": "namespace limit offset",
+    "memory_stats": "",
+    "memory_import_claude": "allProjects projectPath",
+    "memory_bridge_status": "",
+    "memory_context": "task* budget",
+    "agentdb_pattern-store": "pattern* type confidence",
+    "agentdb_pattern-search": "query* topK minConfidence",
+    "agentdb_causal-edge": "sourceId* targetId* relation* weight",
+    "agentdb_causal-path": "from* to* algorithm",
+    "agentdb_hierarchical-store": "key* value* tier",
+    "agentdb_hierarchical-recall": "query* tier topK",
+    "agentdb_feedback": "taskId* success quality agent",
+    "graph_why": "ref* depth",
+    "graph_impact": "ref* depth window",
+    "graph_decide": "key* value* reasons supersedes",
+}
+
+
+def keys(items):
+    return [item["key"] for item in items]
+
+
+async def test_the_tools_keep_their_names_and_stay_short(agent):
+    tools = (await agent.client.list_tools()).tools
+    assert {tool.name for tool in tools} == {*PROMISED}
+    for tool in tools:
+        promised = PROMISED[tool.name].split()
+        assert {name.rstrip("*") for name in promised} <= {*tool.input_schema["properties"]}
+        assert {name[:-1] for name in promised if "*" in name} == {*tool.input_schema.get("required", ())}
+        assert 0 < len(tool.description) < 250
+    assert sum(len(json.dumps([tool.description, tool.input_schema])) for tool in tools) < 14_000
+
+
+def test_the_manual_and_the_plugin_name_only_real_tools():
+    def named(page):
+        return {*re.findall(r"`((?:memory|graph|agentdb)_[\w-]+)`", page.read_text())}
+
+    assert named(ROOT / "docs/agents.md") == {*TOOLS}
+    assert set() < set().union(*map(named, (ROOT / "plugin").rglob("*.md"))) <= {*TOOLS}
+
+
+async def test_store_retrieve_delete_and_store_again(agent, graph):
+    stored = await agent(
+        "memory_store", key="k é", value={"retries": 3}, namespace="ops", tags=["db"], ttl=60
+    )
+    assert (stored["version"], stored["expires_at"]) == (1, "2026-06-01T00:01:00Z")
+    read = await agent("memory_retrieve", key="k é")
+    assert (json.loads(read["value"]), read["namespace"], read["tags"]) == ({"retries": 3}, "ops", ["db"])
+    assert "CONFLICT" in await agent.error(
+        "memory_store", key="k é", value="x", namespace="ops", upsert=False
+    )
+    assert (await agent("memory_delete", key="k é", namespace="ops"))["deleted"]
+    await agent("memory_store", key="k é", value="again", namespace="ops", upsert=False, tags=None, ttl=None)
+    assert graph.get("k é").value == "again"
+
+
+@pytest.mark.parametrize("value", ['{"a":  1}', "[1, 2]", "null", "true", "12", '"quoted"'])
+async def test_text_that_looks_like_json_stays_as_written(agent, graph, value):
+    await agent("memory_store", key=value, value=value)
+    assert graph.get(value).value == value
+
+
+async def test_lists_sent_as_json_text_are_lists(agent, graph):
+    await agent("memory_store", key="k", value="v", tags='["a", "b"]', caused_by='["x", "y"]')
+    assert graph.get("k").tags == ["a", "b"]
+    assert len(graph.why("k")) == 2
+
+
+async def test_search_covers_every_namespace(agent):
+    await agent("memory_store", key="a", value="rate limiting by token bucket", namespace="api")
+    await agent("memory_store", key="b", value="rate limiting failed under load", namespace="incidents")
+    await agent("memory_store", key="c", value="the logo is green")
+    found = await agent("memory_search", query="rate limiting", limit=2, threshold=0, smart=True)
+    assert sorted(keys(found["results"])) == ["a", "b"]
+    assert keys((await agent("memory_search", query="rate limiting", namespace="api"))["results"]) == ["a"]
+    assert (await agent("memory_search", query="rate limiting", threshold=50))["results"] == []
+    unified = await agent("memory_search_unified", query="rate limiting", namespaces=["incidents", "default"])
+    assert [(hit["key"], hit["source"]) for hit in unified["results"]] == [("b", "incidents")]
+    assert keys((await agent("memory_list", limit=1, offset=1))["entries"]) == ["b"]
+    assert (await agent("memory_stats"))["namespaces"] == {"api": 1, "incidents": 1, "default": 1}
+
+
+async def test_causes(agent):
+    await agent("memory_store", key="pool", value="The connection pool ran out", caused_by=["deploy"])
+    edge = {"sourceId": "pool", "targetId": "outage", "relation": "causes", "weight": 0.9}
+    linked = await agent("agentdb_causal-edge", **edge)
+    assert linked["relation"] == "caused"
+    assert "outage" in linked["notices"][0]
+
+    chains = (await agent("graph_why", ref="outage"))["chains"]
+    [longest] = [chain for chain in chains if chain.get("root")]
+    assert (keys(longest["nodes"]), longest["score"]) == (["deploy", "pool", "outage"], 0.9)
+    assert longest["edges"][1] == {
+        "source": "pool",
+        "relation": "caused",
+        "target": "outage",
+        "strength": 0.9,
+    }
+    assert (await agent("graph_why", ref="outage", depth=1))["chains"][0]["cut"]
+    assert keys((await agent("graph_impact", ref="deploy", window="7d"))["results"]) == ["pool", "outage"]
+
+    path = await agent("agentdb_causal-path", to="outage", algorithm="shortest-path", **{"from": "deploy"})
+    assert path["path"]["nodes"] == longest["nodes"]
+    back = await agent("agentdb_causal-path", to="deploy", **{"from": "outage"})
+    assert back["path"] is None
+    assert back["notices"]
+
+    assert "deploy" in await agent.text("memory_context", task="the connection pool ran out again")
+    assert (await agent.text("memory_context", task="repaint bicycle shed")).startswith("Nothing")
+
+
+async def test_a_decision_names_what_it_affects(agent):
+    await agent("graph_decide", key="use-redis", value="Cache in Redis")
+    await agent("agentdb_causal-edge", sourceId="sessions", targetId="use-redis", relation="depends-on")
+    made = await agent(
+        "graph_decide",
+        key="no-cache",
+        value="Drop the cache",
+        reasons=["It hid bugs."],
+        supersedes="use-redis",
+    )
+    assert made["reasons"][0]["value"] == "It hid bugs."
+    assert keys(made["affected"][0]["nodes"]) == ["use-redis", "sessions"]
+    assert (await agent("memory_retrieve", key="use-redis"))["superseded_by"] == "no-cache"
+
+
+async def test_auto_memory(agent, graph, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd())) / "memory"
+    folder.mkdir(parents=True)
+    (folder / "style.md").write_text("---\nname: style\ntype: feedback\n---\nPrefers tabs over spaces.\n")
+    assert (await agent("memory_bridge_status"))["projects"][0]["new"] == 1
+    assert (await agent("memory_import_claude"))["added"] == 1
+    assert (await agent("memory_import_claude", allProjects=True))["added"] == 0
+    assert (await agent("memory_bridge_status"))["projects"][0]["in_sync"]
+    [hit] = (await agent("memory_search_unified", query="prefers tabs over spaces"))["results"]
+    assert "style.md" in hit["source"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "advice"),
+    [
+        ("memory_retrieve", {"key": "pool-exhausetd"}, "^NOT_FOUND.*Did you mean 'pool-exhausted'"),
+        (
+            "memory_store",
+            {"key": "k"},
+            "INVALID_INPUT: value: Field required. memory_store takes: key, value",
+        ),
+        ("memory_store", {"key": "k", "value": "v", "causedBy": ["x"]}, "no argument 'causedBy'.*caused_by"),
+        ("memory_store", {"key": "k", "value": "v", "tier": "long"}, "tier.*episodic"),
+        ("memory_search", {"query": "x", "limit": "many"}, "limit: Input should be a valid integer"),
+        ("memory_list", {"limit": 10**9}, "limit: .* 1000"),
+        (
+            "agentdb_causal-edge",
+            {"sourceId": "a", "targetId": "b", "relation": "caused", "weight": 7},
+            "0 to 1",
+        ),
+        ("agentdb_causal-path", {"to": "a"}, "from: Field required"),
+        ("memory_serach", {}, "no tool 'memory_serach'.*memory_search"),
+    ],
+)
+async def test_errors_say_what_to_do_and_write_nothing(agent, graph, tool, arguments, advice):
+    graph.store("pool-exhausted", "x")
+    assert re.search(advice, await agent.error(tool, **arguments))
+    assert keys((await agent("memory_list"))["entries"]) == ["pool-exhausted"]
+
+
+async def test_a_long_value_comes_in_pages(agent, graph):
+    value = 'é"字\n' * 10_000
+    graph.store("long", value, metadata={"blob": "x" * 50_000})
+    pages, offset = [], 0
+    while offset is not None:
+        text = await agent.text("memory_retrieve", key="long", offset=offset)
+        assert len(text.encode()) <= MOST_BYTES
+        pages.append(json.loads(text)["value"])
+        offset = json.loads(text).get("next_offset")
+    assert "".join(pages) == value
+
+
+async def test_a_long_list_is_cut_and_says_where(agent, graph):
+    graph.ingest({"key": f"note-{n}", "value": f"report {n} " + "word " * 300} for n in range(200))
+    text = await agent.text("memory_list", limit=200)
+    reply = json.loads(text)
+    assert len(text.encode()) <= MOST_BYTES
+    assert reply["entries"][0]["truncated"]
+    assert f"first {len(reply['entries'])} of these 200 entries" in reply["notices"][-1]
+    assert len((await agent.text("memory_search", query="report", limit=200)).encode()) <= MOST_BYTES
+
+
+async def test_read_only_offers_no_write(graph):
+    async with Client(Server(graph, read_only=True)) as client:
+        tools = (await client.list_tools()).tools
+        assert "graph_why" in [tool.name for tool in tools]
+        assert all(tool.annotations.read_only_hint for tool in tools)
+        assert (await client.call_tool("memory_store", {"key": "k", "value": "v"})).is_error
+    assert graph.stats().entries == 0
