@@ -1,0 +1,145 @@
+"""The Starlette application: /graphql, /mcp, /health and the pages."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route, Router, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from kgraph.api import browser, execution, gate, limits
+from kgraph.api.context import Caller, in_thread
+from kgraph.api.sockets import Sockets
+from kgraph.errors import Error, InvalidInput
+from kgraph.graph import Graph
+from kgraph.mcp.server import http_app
+
+_EXAMPLE = '{"query": "{ stats { entries } }"}'
+
+
+def _answer(caller: Caller, body: bytes) -> Response:
+    try:
+        asked = msgspec.json.decode(body, type=dict[str, Any])
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return gate.refusal(
+            400, InvalidInput.code, f"The body must be one JSON object in UTF-8, such as {_EXAMPLE}."
+        )
+    return gate.reply(
+        execution.respond(caller, asked.get("query"), asked.get("variables"), asked.get("operationName"))
+    )
+
+
+def _answer_get(caller: Caller, asked: Any) -> Response:
+    try:
+        variables = msgspec.json.decode(asked.get("variables") or "null")
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return gate.refusal(400, InvalidInput.code, "variables: this is not JSON.")
+    reader = replace(caller, read_only=True)
+    return gate.reply(
+        execution.respond(reader, asked["query"], variables, asked.get("operationName") or None)
+    )
+
+
+async def _body(request: Request) -> bytes | None:
+    """None as soon as it is known to be too large."""
+    if int(request.headers.get("content-length", 0)) > limits.MAX_BODY_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.MAX_BODY_BYTES:
+            return None
+    return bytes(body)
+
+
+async def _graphql(request: Request) -> Response:
+    caller = request.scope["caller"]
+    if request.method != "POST":
+        if "query" not in request.query_params:
+            return browser.page("/graphql")
+        return await in_thread(_answer_get, caller, request.query_params)
+    try:
+        body = await _body(request)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    if body is None:
+        message = f"The body is over the limit of {limits.MAX_BODY_BYTES >> 20} MiB. Send it in parts."
+        return gate.refusal(413, limits.LimitExceeded.code, message)
+    return await in_thread(_answer, caller, body)
+
+
+async def _page(request: Request) -> Response:
+    return browser.page(request.scope["path"])
+
+
+class _SignedIn:
+    """Stands before every route that it is given, and before the answer that there is no such route."""
+
+    def __init__(self, routes: ASGIApp, identify: "partial[Caller | None]") -> None:
+        self._routes, self._identify = routes, identify
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        request = Request(scope)
+        headers = request.headers
+        if caller := self._identify(headers.get("authorization"), headers.get(gate.SESSION_HEADER)):
+            return await self._routes({**scope, "caller": caller}, receive, send)
+        browsing = request.method == "GET" and "text/html" in headers.get("accept", "")
+        refusal = browser.sign_in() if browsing and scope["path"] in browser.PAGES else gate.unauthenticated()
+        return await refusal(scope, receive, send)
+
+
+class _Mcp:
+    """The MCP tools, without those that write for a read-only token."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._apps = {read_only: http_app(graph, read_only=read_only) for read_only in (False, True)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._apps[scope["caller"].read_only](scope, receive, send)
+
+    @asynccontextmanager
+    async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for app in self._apps.values():
+                await stack.enter_async_context(app.router.lifespan_context(app))
+            yield
+
+
+def application(graph: Graph, folder: Path, host: str, origins: Collection[str] = ()) -> Starlette:
+    """The service for a graph. `folder` holds its tokens' secret, and `host` is the address that it listens on."""
+    identify = partial(gate.identify, graph, folder)
+    mcp = _Mcp(graph)
+
+    async def health(_: Request) -> Response:
+        try:
+            await in_thread(graph._ready)
+        except Error:
+            return gate.reply({"status": "unavailable"}, 503)
+        return gate.reply({"status": "ok"})
+
+    guarded = [
+        Route("/graphql", _graphql, methods=["GET", "POST"]),
+        Route("/mcp", mcp),
+        *(Route(path, _page) for path in browser.PAGES),
+    ]
+    app = Starlette(
+        routes=[Route("/health", health), WebSocketRoute("/graphql", Sockets(identify))],
+        middleware=[
+            Middleware(gate.KnownCallers, host, origins),
+            Middleware(CORSMiddleware, origins, ("GET", "POST"), ["*"], allow_private_network=True),
+        ],
+        lifespan=mcp.lifespan,
+    )
+    app.router.default = _SignedIn(Router(guarded), identify)
+    return app

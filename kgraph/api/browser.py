@@ -1,0 +1,36 @@
+"""The pages for a browser. Each is one self-contained document.
+
+A browser cannot send a header from a link, so a request without the token gets only the sign-in page. That takes
+the token from the link's fragment, which is never sent or logged, and fetches the page with it.
+"""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+from starlette.responses import HTMLResponse
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+def _file(name: str) -> str:
+    return files("kgraph.api").joinpath(name).read_text(encoding="utf-8")
+
+
+def graphiql() -> str:
+    return _file("graphiql.html")
+
+
+#: The function that gives each page's HTML, by path.
+PAGES: dict[str, Callable[[], str]] = {"/": graphiql, "/graphql": graphiql}
+
+
+def page(path: str) -> HTMLResponse:
+    return HTMLResponse(PAGES[path](), headers=_HEADERS)
+
+
+def sign_in() -> HTMLResponse:
+    return HTMLResponse(_file("sign-in.html"), 401, _HEADERS | {"WWW-Authenticate": "Bearer"})

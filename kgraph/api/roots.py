@@ -1,0 +1,136 @@
+"""The root fields: every public operation, and the few whose shape in GraphQL is their own."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from kgraph.api import pages
+from kgraph.api.context import Context, Scope, in_thread
+from kgraph.api.derivation import Input
+from kgraph.api.signatures import REQUIRED, Argument, Field, field_of
+from kgraph.errors import InvalidInput
+from kgraph.graph import OPERATIONS, Graph
+from kgraph.memories.batch import MAX_STEPS, STEPS
+from kgraph.memories.history import Event
+from kgraph.model import Edge, Memory, Time
+
+#: Raw Cypher can read the server's files.
+_WITHHELD = {"cypher"}
+#: How long a subscription that has been given up can keep its thread.
+_POLL_SECONDS = 2
+_AS_OF = Argument(
+    "as_of", Time | None, "Answer, nested fields included, from what the store knew at this time."
+)
+_PAGING = (
+    Argument("first", int, f"The size of the page, up to {pages.MAX_PAGE:,}.", pages.DEFAULT_PAGE),
+    Argument("after", str | None, "The `endCursor` of the page before."),
+)
+
+
+def _derived(name: str) -> Field:
+    field = field_of(OPERATIONS[name].function)
+    if field.returns is type(None):
+        return replace(
+            field, name=name, returns=bool, resolve=lambda scope, **given: not scope.call(name, **given)
+        )
+    return replace(field, name=name, resolve=lambda scope, **given: scope.call(name, **given))
+
+
+def _without(field: Field, *names: str) -> tuple[Argument, ...]:
+    return tuple(each for each in field.arguments if each.name not in names)
+
+
+def _paged(field: Field, kind: type) -> Field:
+    def listed(scope: Scope, **arguments: Any) -> tuple[list[Any], int]:
+        found = getattr(scope.graph, field.name)(**arguments)
+        scope.notices += [notice for notice in found.notices if notice.code != "limited"]
+        return found, len(found) + sum(notice.count for notice in found.notices if notice.code == "limited")
+
+    def resolve(scope: Scope, first: int = pages.DEFAULT_PAGE, after: str | None = None, **given: Any) -> Any:
+        following, total = listed(scope, limit=pages.check_size(first) + 1, after=after, **given)
+        if after is not None:
+            total = listed(scope, limit=0, **given)[1]
+        return pages.page(kind, following, first, after, total)
+
+    arguments = (*_without(field, "limit", "offset", "after"), *_PAGING)
+    return replace(field, arguments=arguments, returns=pages.CONNECTIONS[kind][0], resolve=resolve)
+
+
+def _batch(field: Field) -> Field:
+    choices = tuple(
+        Argument(
+            step.name,
+            Input(f"{step.name.title()}Input", f"The arguments of `{step.name}`.", _without(step, "purge")),
+            step.description,
+        )
+        for step in map(_derived, STEPS)
+    )
+    steps = Input("Step", "One write of a batch.", choices, one_of=True, many=True)
+    described = replace(field.arguments[0], hint=steps, description=f"The writes, up to {MAX_STEPS:,}.")
+    return replace(field, arguments=(described,))
+
+
+def _ingest() -> Field:
+    """Only rows that the request holds: any other source would be a file of the server."""
+    field = field_of(Graph.ingest)
+    rows = Argument(
+        "rows",
+        list[dict[str, Any]],
+        "Objects with the field names of an import file. One with `key` and `value` is a memory, and one with "
+        "`source` and `target` is an edge.",
+        REQUIRED,
+    )
+    columns = Argument(
+        "columns", dict[str, str] | None, 'The rows\' own names, like `{source: "cause.label"}`.'
+    )
+
+    def resolve(scope: Scope, rows: list[Any], **given: Any) -> Any:
+        for place, row in enumerate(rows, 1):
+            if not isinstance(row, dict):
+                raise InvalidInput(f'rows: item {place} is not an object, like {{key: "a", value: "text"}}.')
+        return scope.call("ingest", source=rows, **given)
+
+    options = tuple(each for each in field.arguments if each.name in ("namespace", "embed", "skip_invalid"))
+    description = "Load memories and edges in bulk, whole or not at all. Sent again, it changes nothing."
+    return replace(field, description=description, arguments=(rows, columns, *options), resolve=resolve)
+
+
+def _public(*, writes: bool) -> dict[str, Field]:
+    return {
+        name: _derived(name)
+        for name, operation in OPERATIONS.items()
+        if operation.writes == writes and not name.startswith("_") and name not in _WITHHELD
+    }
+
+
+def queries() -> list[Field]:
+    fields = _public(writes=False)
+    fields["memories"] = _paged(fields["memories"], Memory)
+    fields["edges"] = _paged(fields["edges"], Edge)
+    return [replace(field, arguments=(*field.arguments, _AS_OF)) for field in fields.values()]
+
+
+def mutations() -> list[Field]:
+    fields = _public(writes=True)
+    fields["batch"] = _batch(fields["batch"])
+    return [*fields.values(), _ingest()]
+
+
+async def changes(context: Context, after: int | None = None) -> AsyncIterator[Event]:
+    """Each change to a memory or an edge, in order, whichever process made it.
+
+    Args:
+        after: The `number` of the last change seen, to resume without a gap; 0 for the whole history. By default
+            it starts with the next change.
+    """
+    graph = context.caller.graph
+    position = (await in_thread(graph.stats)).position if after is None else after
+    while True:
+        for event in await in_thread(graph.changes, position, wait=_POLL_SECONDS):
+            context.enter("changes")
+            yield event
+            position = event.number
+
+
+def subscription() -> Field:
+    return replace(field_of(changes), returns=Event)

@@ -1,0 +1,74 @@
+"""Serving a store until a signal ends it."""
+
+import signal
+import socket
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import uvicorn
+
+import kgraph
+from kgraph.api import gate, limits, tokens
+from kgraph.api.app import application
+from kgraph.api.schema import schema
+from kgraph.errors import InvalidInput, Unavailable
+from kgraph.graph import Graph
+from kgraph.owner.background import settle_in
+
+#: How long requests in progress get to finish after a signal.
+_GRACE_SECONDS = 5
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65_535:
+        raise InvalidInput(f"--port: must be from 0 to 65535, not {port}.")
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise Unavailable(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --host or --port; port 0 takes a free one."
+        ) from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def server_for(graph: Graph, folder: Path, host: str, origins: Collection[str] = ()) -> uvicorn.Server:
+    schema()
+    config = uvicorn.Config(
+        application(graph, folder, host, origins),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="websockets-sansio",
+        ws_max_size=limits.MAX_BODY_BYTES,
+        limit_concurrency=limits.MAX_CONNECTIONS,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(
+    folder: str, host: str, port: int, origins: Collection[str], announce: Callable[[str, str], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM. `announce` gets the address and the token once requests are taken."""
+    allowed = gate.checked_origins(origins)
+    with listen(host, port) as listener, kgraph.open(folder) as graph:
+        if service := getattr(graph._connection, "service", None):
+            settle_in(service.store)
+        server = server_for(graph, Path(folder), host, allowed)
+        # Uvicorn raises the signal again once it has stopped, which must not cut short the store's closing.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        announce(url_of(listener), tokens.token(Path(folder)))
+        server.run([listener])
