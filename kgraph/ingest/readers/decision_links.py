@@ -133,7 +133,7 @@ def _in_section(section: Section) -> Iterator[tuple[Prose, bool]]:
             yield Prose(line, f"{lead}: {text}"), True
             continue
         lead = text if _VERB.fullmatch(text.rstrip(": ")) else ""
-        yield Prose(line, text), is_status or text.lower().startswith("status:")
+        yield Prose(line, text), is_status or bool(re.search("(?im)^status:", text))
 
 
 def _is_about_another(before: str, document: Document, shelf: Shelf) -> bool:

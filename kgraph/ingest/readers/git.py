@@ -67,7 +67,7 @@ def read(source: Source) -> list[Batch]:
             history.add(commit)
         calls.progress("Reading", min(start + _PAGE, len(wanted)), len(wanted), "commits")
     history.finish()
-    return [batch, *records]
+    return [*records, batch]  # The records first, since commits link to them.
 
 
 def _decision_records(root: Path) -> list[Batch]:

@@ -1,0 +1,223 @@
+import json
+import math
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kgraph
+from tests.ingest.support import EXAMPLES, edges, position, values
+from tests.support import Clock, WordEmbedder
+
+GOOD = {"key": "good", "value": "fine"}
+EDGE = {"source": "a", "target": "b"}
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "field"),
+    [
+        ({**EDGE, "confidence": 1.5}, "confidence"),
+        ({**EDGE, "confidence": math.nan}, "confidence"),
+        ({**EDGE, "weight": "heavy"}, "weight"),
+        ({**EDGE, "decay": -1}, "decay"),
+        ({**EDGE, "last_reinforced": "01/02/2026"}, "last_reinforced"),
+        ({**EDGE, "valid_from": "2026-02-01", "valid_to": "2026-01-01"}, "valid_to"),
+        ({**EDGE, "relation": " "}, "relation"),
+        ({**EDGE, "target": {"label": "b"}}, "target"),
+        ({**EDGE, "target": " "}, "target"),
+        ({**EDGE, "namespace": "claude-memories"}, "namespace"),
+        ({"source": "a"}, "target"),
+        ({"key": "", "value": "x"}, "key"),
+        ({"key": "k"}, "value"),
+        ({"key": "k", "value": "\ud800"}, "value"),
+        ({"key": "k", "value": "x" * (2**20 + 1)}, "value"),
+        ({"key": "k", "value": "x", "kind": "rumour"}, "kind"),
+        ({"key": "k", "value": "x", "occurred_at": "soon"}, "occurred_at"),
+        ({"key": "k", "value": "x", "embedding": [1, 2, 3]}, "embedding"),
+        ({"key": "k", "value": "x", "embedding": []}, "embedding"),
+        ({"key": "k", "value": "x", "embedding": [math.nan] * 384}, "embedding"),
+        ({"key": "k", "value": "x", "namespace": "claude-memories"}, "namespace"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_bad_row_is_named_and_leaves_nothing(graph, write, row, field):
+    path = write("rows.jsonl", lines(GOOD, row))
+    with pytest.raises(kgraph.InvalidInput, match=rf"rows.jsonl, line 2: {field}"):
+        graph.ingest(path)
+    assert position(graph) == 0
+    report = graph.ingest(path, skip_invalid=True)
+    assert (report.added, report.refused) == (1, 1)
+    assert f"line 2: {field}" in report.problems[0]
+    assert values(graph) == {"good": "fine"}
+
+
+def test_problems_come_in_the_order_of_their_lines(graph):
+    rows = [{**EDGE, "confidence": 2}, {"key": "k"}] * 20
+    with pytest.raises(
+        kgraph.InvalidInput, match=r"(?s)row 1: confidence.*row 2: value.*30 more.*--skip-invalid"
+    ):
+        graph.ingest(rows)
+
+
+def test_self_links_are_counted_and_create_nothing(graph):
+    graph.store("known", "text")
+    report = graph.ingest(
+        [{"source": "x", "target": "x"}, {"source": "known", "target": "default:known"}, EDGE]
+    )
+    assert (report.self_links, report.added, report.refused) == (2, 1, 0)
+    assert set(values(graph)) == {"known", "a", "b"}
+
+
+def test_a_second_run_changes_nothing(graph, clock, write, tmp_path, monkeypatch):
+    rows = [
+        {"key": "a", "value": "see x.py", "ttl": "30d"},
+        {"key": "b", "value": "2", "tier": "episodic"},
+        EDGE,
+    ]
+    graph.ingest(write("data/rows.jsonl", lines(*rows)))
+    before = position(graph)
+    clock.advance(days=3)
+    write("data/rows.jsonl", "\n" + lines(*reversed(rows)))
+    monkeypatch.chdir(tmp_path / "data")
+    report = graph.ingest("rows.jsonl")
+    assert (report.added, report.updated, report.unchanged) == (0, 0, 3)
+    assert position(graph) == before
+    assert graph.get("b").source.endswith("data/rows.jsonl:2")
+
+
+def test_a_users_edit_stays_until_its_row_changes(graph):
+    graph.ingest([{"key": "k", "value": "first"}])
+    graph.store("k", "mine")
+    assert graph.ingest([{"key": "k", "value": "first"}]).unchanged == 1
+    assert graph.get("k").value == "mine"
+    for value in ("second", "first"):
+        assert graph.ingest([{"key": "k", "value": value}]).updated == 1
+        assert graph.get("k").value == value
+
+
+def test_a_reinforcement_is_never_taken_back(graph, clock):
+    row = {**EDGE, "confidence": 0.5, "last_reinforced": "2020-01-01"}
+    graph.ingest([row])
+    reinforced = graph.reinforce("a", "caused", "b", confidence=0.9)
+    assert graph.ingest([row]).unchanged == 1
+    assert graph.edges() == [reinforced]
+    assert graph.ingest([row | {"confidence": 0.6}]).updated == 1
+    assert graph.ingest([row | {"confidence": 0.6}]).unchanged == 1
+    assert (graph.edges()[0].confidence, graph.edges()[0].last_reinforced) == (0.6, clock.now)
+
+
+def test_an_edge_is_dated_only_by_its_row(graph, clock):
+    graph.ingest([EDGE])
+    first = clock.now
+    clock.advance(days=9)
+    graph.ingest([EDGE | {"weight": 0.3}])
+    assert (graph.edges()[0].confidence, graph.edges()[0].last_reinforced) == (0.3, first)
+    graph.ingest([EDGE | {"last_reinforced": "2015-05-05"}])
+    assert graph.edges()[0].last_reinforced == datetime(2015, 5, 5, tzinfo=UTC)
+
+
+def test_what_is_missing_comes_back(graph):
+    graph.ingest([GOOD, EDGE])
+    graph.delete("good")
+    graph.unlink("a", "caused", "b")
+    assert graph.ingest([GOOD, EDGE]).added == 2
+
+
+def test_of_repeated_rows_the_latest_counts(graph):
+    rows = [
+        {"key": "k", "value": "old"},
+        {"key": "k", "value": "new"},
+        {**EDGE, "weight": 0.9, "last_reinforced": "2026-02-01"},
+        {**EDGE, "weight": 0.1, "last_reinforced": "2026-01-01"},
+        {"source": "b", "relation": "Caused By", "target": "a"},
+    ]
+    assert graph.ingest(rows).passed_over == {"repeated": 3}
+    assert (graph.get("k").value, graph.get("k").version, graph.edges()[0].confidence) == ("new", 1, 0.9)
+
+
+def test_a_named_namespace_keeps_its_edges_inside(graph):
+    graph.store("a", "somebody else's")
+    graph.ingest([EDGE], namespace="one")
+    graph.ingest([EDGE, {"key": "b", "value": "text", "namespace": "other"}], namespace="two")
+    spaces = [(graph.get(edge.source).namespace, graph.get(edge.target).namespace) for edge in graph.edges()]
+    assert spaces == [("one", "one"), ("two", "two")]
+    with pytest.raises(kgraph.InvalidInput, match=r"source: 'b' is a key in 2 namespaces"):
+        graph.ingest([{"source": "b", "target": "c"}])
+    with pytest.raises(kgraph.Refused):
+        graph.ingest([GOOD], namespace="claude-memories")
+
+
+def test_an_entity_that_a_user_fills_in_is_still_the_same_end(graph):
+    graph.ingest([EDGE], namespace="one")
+    graph.store("a", "now with a text")
+    assert graph.ingest([EDGE], namespace="one").unchanged == 1
+
+
+def test_keys_that_only_namespaces_told_apart_both_survive(graph):
+    rows = [{"key": "k", "value": space, "namespace": space} for space in "xy"]
+    graph.ingest([*rows, {"source": "x:k", "target": "k", "target_namespace": "y"}], namespace="all")
+    assert values(graph, namespace="all") == {"x:k": "x", "y:k": "y"}
+    assert list(edges(graph)) == [("x:k", "caused", "y:k")]
+
+
+def test_edges_find_memories_in_either_order(graph):
+    graph.ingest(EXAMPLES / "incident-edges.csv")
+    graph.ingest(EXAMPLES / "incident-memories.jsonl")
+    chains = {chain.nodes[0].key: chain for chain in graph.why("checkout-outage")}
+    keys = [memory.key for memory in chains["deploy-41"].nodes]
+    assert keys == ["deploy-41", "n-plus-one-queries", "pool-exhausted", "checkout-outage"]
+    assert all(values(graph).values())
+
+
+def test_not_embedding_lasts_until_it_is_lifted(tmp_path):
+    rows, embedder = [{"key": "k", "value": "walrus"}, EDGE], WordEmbedder()
+    with kgraph.open(tmp_path, embedder=embedder) as graph:
+        graph.ingest(rows, embed=False)
+        assert graph.search("walrus", type="keyword")[0].memory.key == "k"
+    with kgraph.open(tmp_path, embedder=embedder) as graph:
+        graph.wait_until_indexed()
+        assert embedder.embedded == []
+        assert graph.ingest(rows).unchanged == 2
+        graph.wait_until_indexed()
+        assert len(embedder.embedded) == 3
+        assert graph.search("walrus", type="semantic")[0].memory.key == "k"
+
+
+def test_supplied_vectors_are_used(graph, embedder):
+    vector = WordEmbedder().embed(["zebra"])[0]
+    graph.ingest([{"key": "k", "value": "walrus", "embedding": vector}])
+    graph.wait_until_indexed()
+    assert embedder.embedded == []
+    assert graph.search("zebra", type="semantic")[0].similarity == pytest.approx(1, abs=0.01)
+
+
+NAMES = st.sampled_from(["a", "b", "'; DROP", "한국어 🚀", "x.py"])
+ROWS = st.lists(
+    st.fixed_dictionaries({"key": NAMES, "value": st.sampled_from(["", "one", "see x.py and [[b]]"])})
+    | st.fixed_dictionaries(
+        {"source": NAMES, "target": NAMES},
+        optional={
+            "relation": st.sampled_from(["caused", "caused by", "mentions"]),
+            "weight": st.sampled_from([0, 0.5]),
+            "last_reinforced": st.sampled_from(["2020-01-01", "2021-01-01"]),
+        },
+    ),
+    max_size=8,
+)
+
+
+@given(ROWS, ROWS, st.sampled_from([None, "named"]))
+def test_any_import_repeated_is_no_change(earlier, rows, namespace):
+    clock = Clock()
+    with kgraph.open(":memory:", clock=clock, embedder=WordEmbedder()) as graph:
+        graph.ingest(earlier, embed=False)
+        graph.ingest(rows, namespace=namespace, embed=False)
+        before = position(graph)
+        clock.advance(days=1)
+        graph.ingest(rows, namespace=namespace, embed=False)
+        assert position(graph) == before

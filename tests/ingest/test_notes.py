@@ -1,0 +1,67 @@
+from datetime import UTC, datetime
+
+import pytest
+
+import kgraph
+from tests.ingest.support import edges, values
+
+
+def test_sections_front_matter_and_links(graph, write):
+    write("wiki/sub/b note.md", "# B\n\n## One\n\nfirst\n\n## One\n\nagain\n")
+    text = (
+        "---\ntags: [x, '#y']\ndate: 2026-03-01\nowner: ops\ncaused_by: outage\n---\n"
+        "Intro, see [that](sub/b%20note.md#one-1).\n\n"
+        "Usage\n-----\n\n```sh\n# no heading\n```\n\n[[B note|it]] `[[a]]` [gone](gone.md)\n"
+    )
+    graph.ingest(write("wiki/a.md", text).parent)
+    found = values(graph, namespace="notes", kind="memory")
+    assert list(found) == ["wiki/a", "wiki/a#usage", "wiki/sub/b note#one", "wiki/sub/b note#one-1"]
+    assert found["wiki/sub/b note#one"] == "# B\n\n## One\n\nfirst"
+    usage = graph.get("wiki/a#usage")
+    assert (usage.tags, usage.metadata["owner"]) == (["x", "y"], "ops")
+    assert (usage.occurred_at, usage.source[-6:]) == (datetime(2026, 3, 1, tzinfo=UTC), "a.md:9")
+    assert set(edges(graph)) == {
+        ("wiki/a", "mentions", "wiki/sub/b note#one-1"),
+        ("wiki/a#usage", "mentions", "wiki/sub/b note#one"),
+        ("outage", "caused", "wiki/a"),
+    }
+
+
+def test_a_dropped_section_goes_unless_a_user_built_on_it(graph, write):
+    path = write(
+        "wiki/a.md", "intro\n" + "".join(f"# {name}\ntext\n" for name in ("gone", "edited", "linked"))
+    )
+    graph.ingest(path.parent)
+    graph.store("wiki/a#edited", "mine", namespace="notes")
+    graph.link("wiki/a#linked", "caused", "wiki/a")
+    path.write_text("intro, changed")
+    report = graph.ingest(path.parent)
+    assert (report.updated, report.removed) == (1, 1)
+    assert set(values(graph)) == {"wiki/a", "wiki/a#edited", "wiki/a#linked"}
+
+
+def test_a_file_that_cannot_be_read_is_not_a_deletion(graph, write):
+    folder = write("wiki/a.md", "text").parent
+    graph.ingest(folder)
+    write("wiki/a.md", b"\xff\xfe")
+    with pytest.raises(kgraph.InvalidInput, match=r"a.md: .*not UTF-8"):
+        graph.ingest(folder)
+    assert graph.ingest(folder, skip_invalid=True).refused == 1
+    assert values(graph) == {"wiki/a": "text"}
+
+
+def test_records_among_notes_are_decisions_and_numbered_chapters_are_not(graph, write, tmp_path):
+    write("docs/adr/0001-a.md", "# A")
+    write("docs/guide/01-start.md", "# Start\ntext")
+    write("docs/node_modules/x/README.md", "text")
+    graph.ingest(tmp_path / "docs")
+    assert {memory.key: memory.kind for memory in graph.memories()} == {
+        "docs/guide/01-start": "memory",
+        "0001-a": "decision",
+    }
+
+
+def test_front_matter_cannot_expand(graph, write):
+    levels = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(20))
+    graph.ingest(write("wiki/a.md", f"---\nl0: &l0 x\n{levels}---\ntext"))
+    assert len(str(graph.get("wiki/a").metadata)) < 5_000
