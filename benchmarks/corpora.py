@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import yaml
 from numpy.typing import NDArray
 
 from kgraph.config import Settings
@@ -85,7 +86,7 @@ def locomo() -> Iterator[Corpus]:
         questions = [
             Question(each["question"], evidence, category=each["category"])
             for each in sample["qa"]
-            if each["category"] != 5 and (evidence := keys.intersection(each["evidence"]))
+            if each["category"] != 5 and set() < (evidence := set(each["evidence"])) <= keys
         ]
         yield Corpus(memories, questions)
 
@@ -109,3 +110,15 @@ def gitbugs() -> Iterator[Corpus]:
         if key in reports and (evidence := (reports.keys() & others) - {key})
     ]
     yield Corpus(memories, questions)
+
+
+def notes() -> tuple[Corpus, list[str]]:
+    """A coding agent's notes with prompts that they bear on, and prompts that none of them bears on."""
+    data = yaml.safe_load(Path(__file__).with_name("prompts.yaml").read_bytes())
+    memories = [{"key": key, "value": texts[0]} for key, texts in data["notes"].items()]
+    questions = [Question(text, {key}) for key, texts in data["notes"].items() for text in texts[1:]]
+    return Corpus(memories, questions), data["unrelated"]
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *rows]) + "\n"

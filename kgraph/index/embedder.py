@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,15 @@ _WEIGHTS = "onnx/model.onnx"
 #: After a failure to load, calls go on without the model for this long.
 RETRY_SECONDS = 120
 _BATCH = 8
+_UNRELATED = (
+    "The build fails when the cache is cold.",
+    "Simmer the lentils for twenty minutes.",
+    "Who composed this symphony?",
+    "Rents in the city rose again last spring.",
+    "Rotate the signing keys every month.",
+    "Owls hunt mostly at night.",
+)
+_DEFAULT_BETWEEN = 0.03
 
 _loading = threading.Lock()
 #: The models in this process, by folder. Stores share them, since each takes 100 MB or more.
@@ -51,6 +61,15 @@ class Model:
     @property
     def width(self) -> int:
         return self._width or int(self.embed([""]).shape[1])
+
+    @cached_property
+    def floor(self) -> float:
+        """How much higher than the default model this one rates unrelated texts; some give them 0.7."""
+        if self.name == DEFAULT_MODEL:
+            return 0
+        vectors, count = self.embed(_UNRELATED), len(_UNRELATED)
+        between = float((vectors @ vectors.T).sum() - count) / (count * (count - 1))
+        return min(0.9, max(0, between - _DEFAULT_BETWEEN))
 
     @property
     def downloaded(self) -> bool:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from kgraph.index.table import Scope
     from kgraph.index.view import SearchView
 
-SIGNATURE = "search 1"
+SIGNATURE = "search 2"
 #: A write of no more memories and text than this is embedded before it is answered.
 INLINE_MEMORIES, INLINE_CHARACTERS = 16, 128 * PIECE_CHARACTERS
 #: A search waits a little for a backlog of up to this many memories, and not at all for a larger one.
@@ -75,6 +75,11 @@ class Indexes:
         if count := self.view().backlog():
             self._worker.wake()
         return count
+
+    def enqueue(self, memories: Sequence[Memory]) -> None:
+        """Embed these in the background, now that their `not_embedded` marks are gone."""
+        self.view().enqueue(memories)
+        self._worker.wake()
 
     def size(self) -> int:
         """The bytes that the keyword and vector indexes hold."""

@@ -1,32 +1,51 @@
 """The keyword index: BM25 over postings that NumPy scores a whole term at a time."""
 
+import math
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgraph.index.columns import Floats, Mask, Rows
 from kgraph.index.pieces import heading
 from kgraph.index.terms import Analyzer
 from kgraph.model import Memory
 
-K1, B = 1.2, 0.6
+K1, B = 0.8, 0.4
+#: The share of a term's score that merely having it earns, however long the text (BM25+).
+PRESENCE = 0.4
 #: A posting is four bytes: the row, then the term's count in this many bits.
 _COUNT_BITS = 5
 _MOST = (1 << _COUNT_BITS) - 1
 #: Of a longer query, only this many of the rarest terms are scored.
 _QUERY_TERMS = 64
-#: No term has a space, so tags to filter by can share the postings.
-_TAG = "tag "
+#: No term has a space, so tags and speakers can share the postings.
+_TAG, _SPEAKER = "tag ", "speaker "
+_TURN = re.compile(r"([^\W\d_]{2,30}(?: [^\W\d_]{2,30})?): ")
 
 
 class Matches(NamedTuple):
-    """How well each row matches a query, by two measures that do not depend on the size of the store."""
+    """How well each row matches a query."""
 
-    #: BM25, as a share of what an average text that has each term once would score.
+    #: 1 for a text of average length that has each term once, whatever the query and the store.
     scores: Floats
-    #: The terms that some row has, each with its share of the query and its rows.
-    terms: list[tuple[str, float, Rows]]
+    #: The terms that some row has, and the share of the query's weight that each carries.
+    terms: list[str]
+    shares: Floats
+    #: Bit i says that the row has term i.
+    bits: NDArray[np.uint64]
+
+    def coverage(self, bits: NDArray[np.uint64]) -> Floats:
+        """The share of the query that each of these sets of terms makes up."""
+        having = bits[:, None] >> np.arange(len(self.terms), dtype=np.uint64) & np.uint64(1)
+        return having.astype(np.float32) @ self.shares
+
+    def terms_of(self, row: int) -> tuple[str, ...]:
+        bits = int(self.bits[row])
+        return tuple(term for place, term in enumerate(self.terms) if bits >> place & 1)
 
 
 class Keywords:
@@ -45,6 +64,9 @@ class Keywords:
             postings[term] += once if count == 1 else (base + min(count, _MOST)).to_bytes(4, "little")
         for tag in memory.tags:
             postings[_TAG + tag] += once
+        if memory.session is not None and (turn := _TURN.match(memory.value)):
+            for term in self.analyzer.counts(turn[1]):
+                postings[_SPEAKER + term] += once
         return counts.total()
 
     def _read(self, term: str) -> tuple[Rows, Floats]:
@@ -54,26 +76,46 @@ class Keywords:
     def tagged(self, tag: str) -> Rows:
         return self._read(_TAG + tag)[0]
 
+    def spoken_by(self, terms: Sequence[str], rows: Rows) -> Mask:
+        """Which of the rows are turns of a conversation whose speaker is one of the terms."""
+        found = np.zeros(len(rows), bool)
+        for term in terms:
+            if _SPEAKER + term in self.postings:
+                spoken = self._read(_SPEAKER + term)[0]
+                found |= spoken[np.searchsorted(spoken, rows) % len(spoken)] == rows
+        return found
+
+    def frequency(self, term: str) -> int:
+        """About how many texts have the term."""
+        return len(self.postings.get(term, b"")) // 4
+
+    def _weights(self, query: str) -> dict[str, float]:
+        weights = self.analyzer.query(query)
+        if len(weights) <= _QUERY_TERMS:
+            return weights
+        known = sorted(filter(self.frequency, weights), key=self.frequency)
+        unknown = [term for term in weights if not self.frequency(term)]
+        kept = known[:_QUERY_TERMS]
+        kept += unknown[: len(unknown) * len(kept) // max(1, len(known))]
+        return {term: weights[term] for term in kept}
+
     def match(self, query: str, counted: Mask, norms: Floats) -> Matches:
         """Score every row. Only `counted` rows make a term common; `norms` comes from `length_norms`."""
-        weights = self.analyzer.query(query)
-        if len(weights) > _QUERY_TERMS:
-            known = sorted((len(self.postings[term]), term) for term in weights if term in self.postings)
-            share = _QUERY_TERMS * len(known) // len(weights) + 1
-            unknown = [term for term in weights if term not in self.postings][: _QUERY_TERMS - share]
-            weights = {term: weights[term] for term in [term for _, term in known[:share]] + unknown}
-        scores = np.zeros(len(counted), np.float32)
-        size, total, found = int(np.count_nonzero(counted)), 0.0, []
-        for term, weight in weights.items():
+        scores, bits = np.zeros(len(counted), np.float32), np.zeros(len(counted), np.uint64)
+        size, total = int(np.count_nonzero(counted)), 0.0
+        found: dict[str, float] = {}
+        for term, weight in self._weights(query).items():
             rows, counts = self._read(term)
             having = int(np.count_nonzero(counted[rows]))
-            weight *= float(np.log1p((size - having + 0.5 + 1) / (max(having, 1) + 0.5)))
+            weight *= math.log1p((size - having + 1.5) / (max(having, 1) + 0.5))
             total += weight
             if len(rows):
-                scores[rows] += weight * (K1 + 1) * counts / (counts + norms[rows])
-                found.append((term, weight, rows))
+                saturated = counts / (counts + norms[rows])
+                scores[rows] += weight * PRESENCE + weight * (1 - PRESENCE) * (K1 + 1) * saturated
+                bits[rows] |= np.uint64(1 << len(found))
+                found[term] = weight
         scores /= total or 1
-        return Matches(scores, [(term, weight / total, rows) for term, weight, rows in found])
+        return Matches(scores, list(found), np.array(list(found.values()), np.float32) / (total or 1), bits)
 
 
 def length_norms(lengths: Floats, counted: Mask) -> Floats:

@@ -26,13 +26,11 @@ def heading(value: str) -> str:
 
 
 def pieces(memory: Memory) -> list[str]:
-    """Never empty. A heading is also a piece of its own, since the text below it would drown it."""
+    """The value in pieces, the first of them led by the key and tags. Never empty."""
     name, value = label(memory), memory.value.strip()
     if not value:
         return [name or memory.key]
     found = _cut(value)
-    if title := heading(value):
-        found.append(title)
     return [f"{name}: {found[0]}" if name else found[0], *found[1:]]
 
 

@@ -9,13 +9,13 @@ import xxhash
 
 from kgraph.clock import micros
 from kgraph.index.columns import Columns, Mask, Rows
-from kgraph.model import Memory, is_mention, is_placeholder, memory_id, number
+from kgraph.model import EXPERIENCE, Memory, is_mention, is_placeholder, memory_id, number
 from kgraph.store.changes import stamp
 
 NEVER = np.iinfo(np.int64).max
 TYPES = {
     **dict.fromkeys(("number", "text", "namespace", "kind", "tier", "session", "occurred", "expires"), "i8"),
-    **dict.fromkeys(("alive", "mention", "placeholder", "waiting"), "?"),
+    **dict.fromkeys(("alive", "mention", "placeholder", "waiting", "asks"), "?"),
     "confidence": "f8",
     "length": "f4",
     "before": "i4",
@@ -92,6 +92,7 @@ class Table:
             "confidence": [memory.confidence for memory in memories],
             "mention": [is_mention(memory) for memory in memories],
             "placeholder": [is_placeholder(memory) for memory in memories],
+            "asks": ["?" in memory.value or "？" in memory.value for memory in memories],
             "alive": True,
         }
         for name in ("namespace", "kind", "tier", "session"):
@@ -125,6 +126,8 @@ class Table:
         """The visible rows that meet everything in the scope but its tags."""
         columns = self.columns
         mask = visible.copy() if "entity" in scope.kinds else visible & ~columns["mention"]
+        if not scope.namespaces and "observation" not in scope.kinds:
+            mask &= columns["namespace"] != code(EXPERIENCE)
         sessions = () if scope.session is None else (scope.session,)
         choices = {
             "namespace": scope.namespaces,

@@ -65,6 +65,11 @@ class Analyzer(dict[str, tuple[str, ...]]):
                 weights[term] = max(weights.get(term, 0), len(token) ** -0.5)
         return weights
 
+    def exact(self, name: str) -> str | None:
+        """The term that stands for a whole identifier, or for a path's last part; None for a plain word or several."""
+        tokens = self._tokens(name)
+        return tokens[0][-1] if len(tokens) == 1 and len(tokens[0]) > 1 else None
+
     def _tokens(self, run: str) -> list[list[str]]:
         if not run.isascii():
             run = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", run)))

@@ -153,6 +153,13 @@ class SearchView(View):
 
     # Work for the background
 
+    def enqueue(self, memories: Iterable[Memory]) -> None:
+        with self.lock:
+            rows = [row for memory in memories if (row := self.table.row_with_text(memory)) is not None]
+            self.table.columns["waiting"][rows] = True
+            self._answers.clear()
+            self._changed = self.unchecked = True
+
     def backlog(self) -> int:
         with self.lock:
             return int(np.count_nonzero(self.table.columns["waiting"]))

@@ -3,88 +3,83 @@
 A score is a sum of parts on fixed scales, so it means the same in every store and for every query.
 """
 
+import math
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from kgraph.index.columns import Floats, Mask, Rows, best
+from kgraph.index.embedder import Model
 from kgraph.index.table import Scope
 from kgraph.index.view import SearchView
 from kgraph.model import Reason, strength
+from kgraph.retrieval import sessions
 from kgraph.retrieval.links import links, other_end
+from kgraph.retrieval.relevance import relevant
 from kgraph.store.store import Store
 
 VECTOR, KEYWORD, EXACT_KEY = 0.5, 0.5, 0.5
 #: Only what a memory scores above this, the level of chance, is lent.
-CHANCE = 0.1
-#: The shares lent to the next memory in a session, to the one before, and by the session's best to all of it.
-FORWARD, BACKWARD, SESSION = 0.45, 0.25, 0.4
+CHANCE = 0.12
+#: The share that a link of full strength lends.
 LINK = 0.5
 #: Each entity without text that enters the results counts this much less than the one before.
 ENTITY = 0.75
-_DEPTH, _SESSION_SEEDS, _LINK_SEEDS, _ENTITY_SEEDS, _LINKS = 50, 20, 6, 4, 24
+_DEPTH, _SESSION_SEEDS, _LINK_SEEDS, _ENTITY_SEEDS, _LINKS = 40, 20, 5, 4, 24
 
 
 class Query(NamedTuple):
-    """What is asked. `type` says which signals count."""
+    """What is asked. `type` says which signals count; with `asked_as`, only relevant memories are returned."""
 
     text: str
     scope: Scope
     type: str = "hybrid"
     expand: bool = True
     superseded: bool = False
+    asked_as: str | None = None
 
 
 class Ranked(NamedTuple):
-    """A hit before its memory is filled in. `coverage` is the share of the query's terms that it has."""
+    """A hit before its memory is filled in. `terms` are those of the query that it has."""
 
     id: str
-    row: int
     score: float
     similarity: float | None
-    coverage: float
+    terms: tuple[str, ...]
     reasons: tuple[Reason, ...]
+
+    def plus(self, signal: str, score: float, detail: str | None = None) -> "Ranked":
+        if not score:
+            return self
+        return self._replace(score=self.score + score, reasons=(*self.reasons, Reason(signal, score, detail)))
 
 
 def rank(
     store: Store, view: SearchView, query: Query, vector: Floats | None, limit: int, now: datetime
 ) -> list[Ranked]:
     """The best memories, best first. The caller holds the view's lock."""
-    allowed = view.within(query.scope, now)
     depth = max(_DEPTH, 2 * limit) if query.type == "hybrid" else limit
-    while True:
-        pool = _Pool(store, view, query, vector, allowed, now)
+    while limit:
+        pool = _Pool(store, view, query, vector, now)
         exhausted = pool.gather(depth)
         if query.expand and query.type == "hybrid":
             pool.lend()
         found = pool.results(limit)
-        if len(found) >= limit or exhausted:
+        if len(found) == limit or exhausted or query.asked_as:
             return found
         depth *= 4
+    return []
 
 
 class _Pool:
     """The candidates of one search, with the parts of their scores."""
 
     def __init__(
-        self,
-        store: Store,
-        view: SearchView,
-        query: Query,
-        vector: Floats | None,
-        allowed: Mask,
-        now: datetime,
+        self, store: Store, view: SearchView, query: Query, vector: Floats | None, now: datetime
     ) -> None:
-        self.store, self.view, self.query, self.vector, self.allowed, self.now = (
-            store,
-            view,
-            query,
-            vector,
-            allowed,
-            now,
-        )
-        self.columns = view.table.columns
+        self.store, self.view, self.query, self.vector, self.now = store, view, query, vector, now
+        self.columns, self.allowed = view.table.columns, view.within(query.scope, now)
         self.matches = (
             None if query.type == "semantic" and vector is not None else view.match(query.text, now)
         )
@@ -92,9 +87,11 @@ class _Pool:
         self.similarity: Floats = np.zeros(0, np.float32)
         #: What each signal gives to each of `rows`.
         self.parts: dict[str, Floats] = {}
-        #: For a signal that is lent: the lending row and the relation, by the row that receives.
-        self.lenders: dict[str, dict[int, tuple[int, str]]] = {}
+        #: For a signal that follows an edge: the lending memory and the relation, by the row that receives.
+        self.lenders: dict[str, dict[int, tuple[str, str]]] = {}
         self.named: list[int] = []
+        #: The row of the successor, by the place of each superseded candidate.
+        self.heirs: dict[int, int | None] = {}
 
     def gather(self, depth: int) -> bool:
         """Take the best by each signal. Returns whether there are no more."""
@@ -103,18 +100,18 @@ class _Pool:
             self.rows, self.similarity = self.view.nearest(self.vector, depth, self.allowed)
             exhausted = len(self.rows) < depth
         if self.matches:
-            scores = self.matches.scores
+            scores, visible = self.matches.scores, self.view.visible(self.now)
             rows = np.flatnonzero(scores > 0)
-            entity = self.columns["placeholder"][rows]
+            entity, allowed = self.columns["placeholder"][rows], self.allowed[rows]
             # Entities get places of their own, and lead to what they are linked to whatever the scope is.
-            groups = [(rows[~entity & self.allowed[rows]], depth), (rows[entity & self.allowed[rows]], depth)]
-            groups.append((rows[entity & self.view.visible(self.now)[rows]], _ENTITY_SEEDS))
+            groups = [(rows[~entity & allowed], depth), (rows[entity & allowed], depth)]
+            exhausted &= all(len(group) <= depth for group, _ in groups)
+            groups.append((rows[entity & visible[rows]], _ENTITY_SEEDS))
             found = [group[best(scores[group], count)] for group, count in groups if len(group)]
-            exhausted &= all(len(group) <= depth for group, _ in groups[:2])
             named = (
                 self.view.table.row(each.id) for each in self.store.catalog.named(self.query.text.strip())
             )
-            self.named = [row for row in named if row is not None and self.view.visible(self.now)[row]]
+            self.named = [row for row in named if row is not None and visible[row]]
         self._admit(np.concatenate([*found, np.array(self.named, np.intp)]))
         return exhausted
 
@@ -126,35 +123,63 @@ class _Pool:
         if not self.matches:
             self.parts = {"vector": self.similarity}
             return
-        keyword, unembedded = self.matches.scores[self.rows], np.isnan(self.similarity)
         self.parts = {
-            "vector": VECTOR * np.fmax(self.similarity, 0),
-            # Where there is no vector, the words have to speak for the meaning too.
-            "keyword": keyword * np.where(unembedded, KEYWORD + VECTOR / 2, KEYWORD).astype(np.float32),
+            name: np.concatenate([part, np.zeros(len(new), np.float32)]) for name, part in self.parts.items()
         }
+        self.parts["vector"] = VECTOR * np.fmax(self._meaning(), 0)
+        # Where there is no vector, the words have to speak for the meaning too.
+        weight = np.where(np.isnan(self.similarity), KEYWORD + VECTOR / 2, KEYWORD).astype(np.float32)
+        self.parts["keyword"] = weight * self.matches.scores[self.rows]
         if self.named:
             self.parts["key"] = EXACT_KEY * np.isin(self.rows, self.named).astype(np.float32)
+
+    def _meaning(self) -> Floats:
+        """Similarity on a scale on which unrelated texts score about 0, whatever the model."""
+        embedder = self.store.embedder
+        floor = embedder.floor if isinstance(embedder, Model) and self.vector is not None else 0
+        return (self.similarity - floor) / (1 - floor)
+
+    def _relevant(self) -> Mask:
+        """Which candidates are relevant, or are linked to one that is, or have replaced one."""
+        assert self.matches
+        assert self.query.asked_as
+        found = relevant(
+            self.view, self.query.text, self.query.asked_as, self.matches, self.rows, self._meaning()
+        )
+        found |= np.isin(self.rows, self.named)
+        for lenders in self.lenders.values():
+            sound = set(self.view.table.ids(self.rows[found]))
+            found |= np.isin(self.rows, [row for row, (lender, _) in lenders.items() if lender in sound])
+        found |= np.isin(
+            self.rows, [row for place, row in self.heirs.items() if found[place] and row is not None]
+        )
+        return found
 
     def _total(self) -> Floats:
         return np.add.reduce(list(self.parts.values()))  # type: ignore[no-any-return]
 
+    def _give(self, signal: str, places: Rows | list[int], amounts: Floats | list[float]) -> None:
+        self.parts[signal] = np.zeros(len(self.rows), np.float32)
+        self.parts[signal][places] = amounts
+
     def lend(self) -> None:
-        own = self._total()
-        order = best(own, len(own))
-        seeds, spare = self.rows[order], own[order] - CHANCE
-        seeds, spare = seeds[spare > 0], spare[spare > 0]
-        entity = self.columns["placeholder"][seeds]
-        chosen = [*np.flatnonzero(~entity)[:_LINK_SEEDS], *np.flatnonzero(entity)[:_ENTITY_SEEDS]]
-        linked = self._linked(seeds[chosen], spare[chosen])
-        talking = seeds[~entity & (self.columns["session"][seeds] != 0)][:_SESSION_SEEDS]
-        near = [np.array(list(linked), np.intp)]
-        if len(talking):
-            self.view.table.order_sessions()
-            near += [self.columns[side][talking].astype(np.intp) for side in ("before", "after")]
-        if len(rows := np.concatenate(near)):
-            self._admit(rows[self.allowed[rows]])
-        if len(talking):
-            self._lend_in_sessions()
+        assert self.matches
+        spare = self._total() - CHANCE
+        order = best(spare, int(np.count_nonzero(spare > 0)))
+        entity = self.columns["placeholder"][self.rows[order]]
+        chosen = np.concatenate([order[~entity][:_LINK_SEEDS], order[entity][:_ENTITY_SEEDS]])
+        linked = self._linked(self.rows[chosen], spare[chosen])
+        near = np.array(list(linked), np.intp)
+        if len(talking := sessions.in_session(self.view, self.rows[order])[:_SESSION_SEEDS]):
+            near = np.append(near, sessions.passages(self.view, self.rows[order[talking]]))
+        if len(near):
+            self._admit(near[self.allowed[near]])
+        if len(places := sessions.in_session(self.view, self.rows)):
+            own = self._total()[places]
+            for signal, gain in sessions.gains(
+                self.view, self.matches, self.rows[places], own, CHANCE
+            ).items():
+                self._give(signal, places, gain)
         if linked:
             self.parts["link"] = np.array([linked.get(row, 0) for row in self.rows.tolist()], np.float32)
 
@@ -162,9 +187,7 @@ class _Pool:
         """What the strongest link gives to each neighbour of the seeds. A hub gives less to each."""
         given: dict[int, float] = {}
         lenders = self.lenders["link"] = {}
-        for seed, memory, score in zip(
-            seeds.tolist(), self.view.table.ids(seeds), spare.tolist(), strict=True
-        ):
+        for memory, score in zip(self.view.table.ids(seeds), spare.tolist(), strict=True):
             edges = [
                 e for e in links(self.store.catalog, memory, self.now, _LINKS) if e.relation != "supersedes"
             ]
@@ -172,90 +195,64 @@ class _Pool:
             for edge in edges:
                 row, amount = self.view.table.row(other_end(edge, memory)), share * strength(edge, self.now)
                 if row is not None and amount > given.get(row, 0):
-                    given[row], lenders[row] = amount, (seed, edge.relation)
+                    given[row], lenders[row] = amount, (memory, edge.relation)
         return given
 
-    def _lend_in_sessions(self) -> None:
-        rows, columns = self.rows, self.columns
-        talking = (columns["session"][rows] != 0) & ~columns["placeholder"][rows]
-        spare = np.zeros(len(columns), np.float32)
-        spare[rows] = np.maximum(self._total() - CHANCE, 0) * talking
-        before, after = columns["before"][rows], columns["after"][rows]
-        _, session = np.unique(columns["session"][rows], return_inverse=True)
-        top = np.zeros(len(rows), np.float32)
-        np.maximum.at(top, session, spare[rows])
-        lent = FORWARD * spare[before] * (before != rows) + BACKWARD * spare[after] * (after != rows)
-        self.parts["neighbour"] = lent * talking
-        self.parts["session"] = SESSION * top[session] * talking
-
-    def _hand_over(self) -> Mask:
-        """Give each superseded candidate's score to its successor. Returns which candidates are superseded."""
-        successions, heirs = self.store.catalog.successions, {}
-        if successions and not self.query.superseded:
-            for place, memory in enumerate(self.view.table.ids(self.rows)):
-                if memory in successions and (successor := self.store.successor(memory, self.now)):
-                    heirs[place] = self.view.table.row(successor.id)
+    def _hand_over(self) -> None:
+        """Raise each successor to the score of the candidate that it replaced."""
+        successions = self.store.catalog.successions
+        if not successions or self.query.superseded:
+            return
+        ids = self.view.table.ids(self.rows)
+        heirs = self.heirs = {
+            place: self.view.table.row(successor.id)
+            for place, memory in enumerate(ids)
+            if memory in successions and (successor := self.store.successor(memory, self.now))
+        }
         if heirs and self.matches:
-            total, parts = self._total(), self.parts
             self._admit(np.array([row for row in heirs.values() if row is not None], np.intp))
-            self.parts = {
-                name: np.pad(part, (0, len(self.rows) - len(part))) for name, part in parts.items()
-            } | self.parts
-            own, gain = self._total(), np.zeros(len(self.rows), np.float32)
-            places, lenders = {row: place for place, row in enumerate(self.rows.tolist())}, {}
+            total, places = self._total(), {row: place for place, row in enumerate(self.rows.tolist())}
+            gain = self.parts["successor"] = np.zeros(len(self.rows), np.float32)
+            lenders = self.lenders["successor"] = {}
             for place, row in heirs.items():
-                if row is not None and (more := total[place] - own[places[row]]) > gain[places[row]]:
-                    gain[places[row]], lenders[row] = more, (int(self.rows[place]), "supersedes")
-            self.parts["successor"], self.lenders["successor"] = gain, lenders
-        replaced = np.zeros(len(self.rows), bool)
-        replaced[list(heirs)] = True
-        return replaced
+                if row is not None and (more := total[place] - total[places[row]]) > gain[places[row]]:
+                    gain[places[row]], lenders[row] = more, (ids[place], "supersedes")
 
     def results(self, limit: int) -> list[Ranked]:
-        shown = ~self._hand_over() & self.allowed[self.rows]
-        total = self._total()
+        self._hand_over()
+        shown, total = self.allowed[self.rows], self._total()
+        shown[list(self.heirs)] = False
+        if self.query.asked_as:
+            shown &= self._relevant()
         entities = np.flatnonzero(shown & self.columns["placeholder"][self.rows])
         if len(entities) and self.matches and "entity" not in self.query.scope.kinds:
             entities = entities[best(total[entities], len(entities))]
-            kept = np.maximum(ENTITY ** np.arange(1, len(entities) + 1), 0.25)
-            self.parts["entity"] = np.zeros_like(total)
-            self.parts["entity"][entities] = total[entities] * (kept - 1)
+            kept = np.maximum(ENTITY ** np.arange(1, len(entities) + 1).clip(max=10), 0.25)
+            self._give("entity", entities, total[entities] * (kept - 1))
             total = self._total()
         # Ties go to the more similar, and then to the newer.
-        order = np.lexsort([-self.columns["number"][self.rows], -np.nan_to_num(self.similarity), -total])
+        order = np.lexsort([-self.columns["number"][self.rows], -np.fmax(self.similarity, -1), -total])
         return self._explained(order[shown[order]][:limit], total)
 
     def _explained(self, places: Rows, total: Floats) -> list[Ranked]:
-        rows = self.rows[places]
-        terms: list[list[str]] = [[] for _ in rows]
-        coverage = np.zeros(len(rows))
-        for term, share, having in self.matches.terms if self.matches else ():
-            found = having[np.searchsorted(having, rows) % len(having)] == rows
-            coverage += share * found
-            for index in np.flatnonzero(found).tolist():
-                terms[index].append(term)
-        parts = {signal: part[places].tolist() for signal, part in self.parts.items()}
-        ranked = []
-        for index, (row, memory) in enumerate(zip(rows.tolist(), self.view.table.ids(rows), strict=True)):
+        rows, found = self.rows[places], []
+        parts = np.array([part[places] for part in self.parts.values()]).T.tolist()
+        numbers = (rows.tolist(), total[places].tolist(), self.similarity[places].tolist(), parts)
+        for memory, row, score, similarity, amounts in zip(self.view.table.ids(rows), *numbers, strict=True):
+            terms = self.matches.terms_of(row) if self.matches else ()
             reasons = tuple(
-                Reason(
-                    signal,
-                    part[index],
-                    " ".join(terms[index]) if signal == "keyword" else self._lender(signal, row),
-                )
-                for signal, part in parts.items()
-                if part[index]
+                Reason(signal, amount, " ".join(terms) if signal == "keyword" else self._lender(signal, row))
+                for signal, amount in zip(self.parts, amounts, strict=True)
+                if amount
             )
-            similarity = float(self.similarity[places[index]])
-            known = None if similarity != similarity else similarity
-            ranked.append(
-                Ranked(memory, row, float(total[places[index]]), known, float(coverage[index]), reasons)
+            found.append(
+                Ranked(memory, score, None if math.isnan(similarity) else similarity, terms, reasons)
             )
-        return ranked
+        return found
 
     def _lender(self, signal: str, row: int) -> str | None:
         if signal not in self.lenders:
             return None
         lender, relation = self.lenders[signal][row]
-        memory = self.store.catalog.memory(self.view.table.ids(np.array([lender]))[0])
+        memory = self.store.catalog.memory(lender)
         return f"{relation}: {memory.key}" if memory else relation

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from kgraph import calls
 from kgraph.clock import parse_duration
 from kgraph.errors import InvalidInput
 from kgraph.index.indexes import Indexes
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
     from kgraph.retrieval.ranking import Query, Ranked
 
 TYPES = ("hybrid", "semantic", "keyword")
-MAX_LIMIT = 10_000
+#: The most hits of a search, and of one that compares each hit with all the others.
+MAX_LIMIT, MAX_DIVERSE = 10_000, 500
 MAX_QUERY_CHARACTERS = 1 << 20
 #: Seconds that a search waits for a small backlog to be embedded.
 PATIENCE = 5.0
@@ -91,6 +94,46 @@ def search(
     return hits
 
 
+def recall(
+    store: Store,
+    query: str,
+    *,
+    limit: int = 10,
+    namespace: Texts | None = None,
+    tags: Texts | None = None,
+    kind: Texts | None = None,
+    tier: Texts | None = None,
+    threshold: float | None = None,
+    task_id: str | None = None,
+) -> list[Hit]:
+    """What is known about a question: one diverse list from all namespaces, empty if nothing is relevant.
+
+    Args:
+        query: Plain text; no character is an operator.
+        limit: The most hits to return.
+        namespace: Only these namespaces; by default, all.
+        tags: Only memories that have all of these.
+        kind: Only these kinds.
+        tier: Only these tiers.
+        threshold: Return whatever has at least this score, in place of the usual test of relevance.
+        task_id: The task that this is for, so that its `feedback` reaches the hits.
+    """
+    from kgraph.retrieval.ranking import Query
+    from kgraph.retrieval.smart import spread
+
+    check(query, limit, threshold, MAX_DIVERSE)
+    scope = scope_of(store, namespace=namespace, tags=tags, kind=kind, tier=tier)
+    found = ranked(
+        store, Query(query, scope, asked_as="question" if threshold is None else None), max(3 * limit, 20)
+    )
+    memories = store.catalog.by_id(Memory, [each.id for each in found])
+    found = [each for each in found if each.id in memories]
+    chosen = spread(store, found, [memories[each.id].namespace for each in found], limit)
+    hits = filled(store, [each for each in chosen if threshold is None or each.score >= threshold])
+    store.record_usage("read", [hit.memory for hit in hits], scope=task_id)
+    return hits
+
+
 def wait_until_indexed(store: Store, timeout: Duration | None = None) -> int:
     """Wait until every memory can be found by meaning. Returns how many cannot yet: 0, unless time ran out.
 
@@ -118,10 +161,27 @@ def find(
     """`search`, without recording a read."""
     from kgraph.retrieval.ranking import Query
 
-    check(query, limit, threshold)
+    check(query, limit, threshold, MAX_DIVERSE if smart else MAX_LIMIT)
     asked = Query(query, scope, fields.choice(type, "type", TYPES), expand, superseded)
-    found = ranked(store, asked, limit)
+    found = _smart(store, asked, limit) if smart else ranked(store, asked, limit)
     return filled(store, [each for each in found if threshold is None or each.score >= threshold])
+
+
+def _smart(store: Store, query: Query, limit: int) -> list[Ranked]:
+    from kgraph.retrieval.smart import smart
+
+    caller, told = calls.current(), list[calls.Event]()
+    patience = iter([PATIENCE])
+
+    def tell_once(event: calls.Event) -> None:
+        if "progress" in event or event["notice"]["code"] not in [each["code"] for each in told]:
+            told.extend([event["notice"]] if "notice" in event else [])
+            caller.listener(event)
+
+    with calls.serving(dataclasses.replace(caller, listener=tell_once)):
+        return smart(
+            store, query, limit, lambda variant, depth: ranked(store, variant, depth, next(patience, 0))
+        )
 
 
 def ranked(store: Store, query: Query, limit: int, patience: float = PATIENCE) -> list[Ranked]:
@@ -149,15 +209,15 @@ def filled(store: Store, found: Sequence[Ranked]) -> list[Hit]:
     ]
 
 
-def check(query: str, limit: int, threshold: float | None) -> None:
+def check(query: str, limit: int, threshold: float | None, most: int) -> None:
     if not query.strip():
         raise InvalidInput("query: it is empty. Say what to look for, or list memories instead.")
     if len(query) > MAX_QUERY_CHARACTERS:
         raise InvalidInput(
             f"query: it has {len(query):,} characters, and the most is {MAX_QUERY_CHARACTERS:,}."
         )
-    if not 0 <= limit <= MAX_LIMIT:
-        raise InvalidInput(f"limit: it must be from 0 to {MAX_LIMIT:,}, not {limit}.")
+    if not 0 <= limit <= most:
+        raise InvalidInput(f"limit: it must be from 0 to {most:,}, not {limit}.")
     if threshold is not None and not math.isfinite(threshold):
         raise InvalidInput(f"threshold: it must be a score such as 0.3, not {threshold}.")
 

@@ -84,3 +84,51 @@ def search(cli: Invocation) -> None:
     given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "session", "since", "until")
     given |= cli.given("min_confidence", "type", "smart", "threshold", "expand", "superseded", "task_id")
     cli.show(cli.call("search", **given), _explained if cli.args.explain else hits_table)
+
+
+@command(
+    "recall",
+    option("query", help="the question, as plain text"),
+    LIMIT,
+    NAMESPACES,
+    TAGS,
+    KIND,
+    TIER,
+    THRESHOLD,
+    EXPLAIN,
+    TASK_ID,
+    AS_OF,
+    example='kgraph recall "how did we handle rate limiting?"',
+)
+def recall(cli: Invocation) -> None:
+    """List what is known about a question, from every namespace and your global store."""
+    given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "threshold", "task_id")
+    cli.show(cli.call("recall", **given), _explained if cli.args.explain else hits_table)
+
+
+def _flowchart(found: dict[str, Any]) -> str:
+    import msgspec
+
+    from kgraph.retrieval.records import Context
+
+    return msgspec.convert(found, Context).to_mermaid()
+
+
+@command(
+    "context",
+    option("task", help="what the agent is about to do"),
+    option("--budget", "-b", type=int, help="the most tokens to use (default: 1000)"),
+    NAMESPACES,
+    TAGS,
+    option("--exclude", type=commas, metavar="IDS", help="the ids of memories that the prompt holds already"),
+    TASK_ID,
+    AS_OF,
+    example='kgraph context "checkout is timing out again" --budget 500',
+    formats=("markdown", "mermaid"),
+)
+def context(cli: Invocation) -> None:
+    """Print a block for a prompt: relevant memories, their causes and known fixes; or nothing."""
+    found = cli.call(
+        "context_details", **cli.given("task", "budget", "namespace", "tags", "exclude", "task_id")
+    )
+    cli.show(found, _flowchart if cli.args.format == "mermaid" else lambda found: found["text"])

@@ -1,0 +1,39 @@
+"""Whether a memory bears on a text at all, as opposed to being the least bad of those stored."""
+
+import math
+
+import numpy as np
+
+from kgraph.index.columns import Floats, Mask, Rows
+from kgraph.index.keywords import Matches
+from kgraph.index.terms import STOP_WORDS
+from kgraph.index.view import SearchView
+from kgraph.memories.entities import names_in
+
+#: The evidence needed in a small store: by a prompt, which may be about anything, and by a question to the store.
+BARS = {"prompt": 0.39, "question": 0.33}
+#: The more memories there are, the closer the nearest comes by chance.
+_RISE, _SMALL_STORE, _MOST_RISE = 0.03, 20, 0.18
+_WORDS = 0.4
+#: A prompt of fewer terms, such as "continue", matches some memory's words in full without meaning it.
+_TELLING_TERMS = 3
+#: A name that more memories than this share, and more than one in fifty, points to none of them.
+_COMMON_NAME = 25
+
+
+def relevant(
+    view: SearchView, text: str, asked_as: str, matches: Matches, rows: Rows, meaning: Floats
+) -> Mask:
+    """`meaning` is each row's similarity to the text, or NaN. Naming the same file or identifier is enough."""
+    size = len(view.table.rows)
+    bar = BARS[asked_as] + min(_MOST_RISE, _RISE * math.log(max(1, size / _SMALL_STORE)))
+    telling = len(view.keywords.analyzer.query(text).keys() - STOP_WORDS)
+    words = np.minimum(matches.scores[rows], 1) * min(
+        1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1)
+    )
+    found: Mask = np.where(np.isnan(meaning), 0.3 * words, meaning) + _WORDS * words >= bar
+    for name in names_in(text):
+        term = view.keywords.analyzer.exact(name)
+        if term in matches.terms and view.keywords.frequency(term) <= max(_COMMON_NAME, size // 50):
+            found |= matches.bits[rows] & np.uint64(1 << matches.terms.index(term)) != 0
+    return found

@@ -1,0 +1,160 @@
+"""Smart search: query expansion, rank fusion, recency, diversity, and spreading over sessions."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from kgraph.clock import micros
+from kgraph.index.indexes import Indexes
+from kgraph.index.table import Scope
+from kgraph.index.terms import STOP_WORDS
+from kgraph.model import SECONDS_PER_DAY, Memory
+from kgraph.retrieval.diversity import diverse
+from kgraph.retrieval.periods import Period, period_in
+from kgraph.retrieval.ranking import Query, Ranked
+from kgraph.store.store import Store
+
+FUSION_K = 60
+RECENCY, HALF_LIFE_DAYS = 0.2, 30
+#: The gain of a memory from the period that a question names, as a share of the best score of all.
+PERIOD = 0.6
+#: The gain of a memory that tells a time, when the question asks for one; and of the kind that it asks for.
+DATED, KIND = 0.3, 0.15
+#: Below this cosine, two memories are about one subject without repeating each other.
+_ALIKE_FROM = 0.7
+#: Things are often written down some days after they happen.
+_LATE = timedelta(days=7)
+_ASKS_WHEN = re.compile(r"\W*(since )?when\b|.*\b(how long|(what|which) (date|day|week|month|year))\b", re.I)
+_ASKS_LATEST = re.compile(r"\b(latest|newest|recent(ly)?|lately|current(ly)?)\b", re.I)
+_TELLS_TIME = re.compile(
+    r"\b(yesterday|today|tonight|tomorrow|ago|recently|since|(19|20)\d\d|(mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|june|july|august|september|october|november|december"
+    r"|(last|next|this|past|few|for \w+) (night|day|week|weekend|month|year|spring|summer|autumn|fall|winter)s?)\b",
+    re.I,
+)
+_KINDS = {
+    "decision": re.compile(r"\b(decided?|decisions?|chose|agreed?)\b", re.I),
+    "lesson": re.compile(r"\b(learn(ed|t)?|lessons?)\b", re.I),
+}
+
+Ranker = Callable[[Query, int], list[Ranked]]
+
+
+def smart(store: Store, query: Query, limit: int, ranker: Ranker) -> list[Ranked]:
+    now, depth = store.now(), max(3 * limit, 20)
+    period = period_in(query.text, now, lambda start, end: _occupied(store, query.scope, start, end))
+    topic = period.rest if period and re.search(r"\w", period.rest) else query.text
+    kinds = tuple(kind for kind, words in _KINDS.items() if words.search(topic) and not query.scope.kinds)
+    scopes = [query.scope, _narrowed(query.scope, period)] if period else [query.scope]
+    scopes += [scopes[-1]._replace(kinds=kinds)] * bool(kinds)
+    rankings = []
+    for text in variants(topic):
+        found = {
+            each.id: each
+            for scope in reversed(scopes)
+            for each in ranker(query._replace(text=text, scope=scope), depth)
+        }
+        rankings.append(sorted(found.values(), key=lambda each: -each.score))
+    fused = fuse(rankings)
+    memories = store.catalog.by_id(Memory, [each.id for each in fused])
+    pairs = [(each, memories[each.id]) for each in fused if each.id in memories]
+    timed = _weigh_time(store, query.text, period, kinds, pairs)
+    return spread(store, timed, [memory.session for _, memory in pairs], limit)
+
+
+def variants(text: str) -> list[str]:
+    """The question; its telling words alone; and those with their identifiers and paths spelt out as words."""
+    words = " ".join(word for word in text.split() if word.strip("?!.,").lower() not in STOP_WORDS).rstrip(
+        "?"
+    )
+    spelt = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)[_/.](?=[^\W\d])", " ", words)
+    return [each for each in dict.fromkeys([text, words, spelt]) if each.strip()]
+
+
+def fuse(rankings: Sequence[Sequence[Ranked]]) -> list[Ranked]:
+    """Order by reciprocal rank fusion, in which the first ranking counts double.
+
+    The n-th in that order gets the n-th best of the original scores, which keeps them on their usual scale.
+    """
+    votes: Counter[str] = Counter()
+    found: dict[str, Ranked] = {}
+    for ranking, weight in zip(rankings, [2, 1, 1], strict=False):
+        for place, each in enumerate(ranking, 1):
+            votes[each.id] += weight / (FUSION_K + place)  # type: ignore[assignment]
+            found.setdefault(each.id, each)
+    scores = sorted((each.score for each in found.values()), reverse=True)
+    order = [found[memory] for memory, _ in votes.most_common()]
+    return [each.plus("fusion", score - each.score) for each, score in zip(order, scores, strict=True)]
+
+
+def _weigh_time(
+    store: Store,
+    question: str,
+    period: Period | None,
+    kinds: Sequence[str],
+    pairs: Sequence[tuple[Ranked, Memory]],
+) -> list[Ranked]:
+    top = max((each.score for each, _ in pairs), default=0)
+    now, asks_when, asks_latest = store.now(), _ASKS_WHEN.match(question[:300]), _ASKS_LATEST.search(question)
+    times = sorted({memory.occurred_at for each, memory in pairs if each.score >= top * 0.7})
+    weighed = []
+    for each, memory in pairs:
+        size = max(0.0, each.score)
+        if period:
+            # Weighed by its own score too, so that being from the right week is not enough.
+            gain = PERIOD * _inside(period, memory.occurred_at) * (top * size) ** 0.5 if size else 0
+            each = each.plus("period", gain, period.phrase)
+        elif asks_latest and len(times) > 1:
+            later = sum(time < memory.occurred_at for time in times) / (len(times) - 1)
+            each = each.plus("recency", size * RECENCY * min(1, later), "the latest was asked for")
+        elif memory.kind == "decision" and not store.show(memory).superseded_by:
+            each = each.plus("recency", size * RECENCY, "a standing decision does not age")
+        else:
+            days = max(0.0, (now - memory.occurred_at).total_seconds() / SECONDS_PER_DAY)
+            each = each.plus("recency", round(size * RECENCY * 0.5 ** (days / HALF_LIFE_DAYS), 6))
+        if asks_when and (told := _TELLS_TIME.search(memory.value[:2_000])):
+            each = each.plus("dated", size * DATED, told[0])
+        if memory.kind in kinds:
+            each = each.plus("kind", KIND * top, memory.kind)
+        weighed.append(each)
+    return weighed
+
+
+def _inside(period: Period, time: datetime) -> float:
+    if period.start and time < period.start:
+        return 0
+    if period.end is None or time < period.end:
+        return 1
+    return 0.4 if time < period.end + _LATE else 0
+
+
+def _narrowed(scope: Scope, period: Period) -> Scope:
+    starts = [time for time in (scope.since, period.start) if time]
+    ends = [time for time in (scope.until, period.end and period.end - timedelta(microseconds=1)) if time]
+    return scope._replace(since=max(starts, default=None), until=min(ends, default=None))
+
+
+def _occupied(store: Store, scope: Scope, start: datetime, end: datetime) -> bool:
+    view = store.part(Indexes).view()
+    with view.lock:
+        occurred = view.table.columns["occurred"]
+        inside = (occurred >= micros(start)) & (occurred < micros(end)) & ~view.table.columns["placeholder"]
+        return bool((inside & view.within(scope, store.now())).any())
+
+
+def spread(store: Store, found: Sequence[Ranked], groups: Sequence[Hashable], limit: int) -> list[Ranked]:
+    """The best that do not repeat each other or all come from one group."""
+    vectors = store.part(Indexes).vectors([each.id for each in found])
+    blank = np.zeros_like(next(iter(vectors.values()), np.zeros(1)))
+    matrix = np.array([vectors.get(each.id, blank) for each in found])
+
+    def likeness(place: int) -> list[float]:
+        return np.clip((matrix @ matrix[place] - _ALIKE_FROM) / (1 - _ALIKE_FROM), 0, 1).tolist()  # type: ignore[no-any-return]
+
+    chosen = diverse([each.score for each in found], likeness, groups, limit)
+    return [
+        found[place].plus("repetition", -alike).plus("spread", -crowded) for place, alike, crowded in chosen
+    ]
