@@ -19,6 +19,9 @@ lint: .venv/development
 test-neo4j: .venv/development
 	$(BIN)/python -m tests.backends.run
 
+test-ladybug: .venv/development
+	$(BIN)/python -m tests.backends.run ladybug
+
 bench: .venv/development
 	@for name in $(BENCHMARKS); do echo "## $$name"; $(BIN)/python -m benchmarks.$$name || exit; echo; done
 

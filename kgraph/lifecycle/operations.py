@@ -1,7 +1,13 @@
 """The graph's methods for patterns, feedback and upkeep."""
 
-from kgraph.operation import Operations
+from kgraph.lifecycle import agents, consolidation, patterns
+from kgraph.lifecycle.feedback import feedback
+from kgraph.operation import Operations, operation
 
 
 class Lifecycle(Operations):
-    pass
+    store_pattern = operation(patterns.store_pattern)
+    search_patterns = operation(patterns.search_patterns)
+    feedback = operation(feedback, writes=True)
+    route = operation(agents.route)
+    consolidate = operation(consolidation.consolidate)

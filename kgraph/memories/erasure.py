@@ -14,7 +14,7 @@ from kgraph import calls
 from kgraph.errors import Error
 from kgraph.memories import entities, history
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
-from kgraph.store import files
+from kgraph.store import files, references
 from kgraph.store.changes import unseal
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
@@ -52,6 +52,9 @@ def _blank(record: Stored) -> Stored:
 def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
     store = tx.store
     doomed = history.lives(store, ref, namespace)
+    # Duplicates that were folded into it have the same text.
+    folded = {n.data for each in doomed for n in tx.notes_about(each) if n.topic == references.ALIAS}
+    doomed = sorted(folded - set(doomed)) + doomed
     past = [
         c.record for each in doomed for c in history.changes_of(store, each) if isinstance(c.record, Memory)
     ]

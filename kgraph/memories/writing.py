@@ -181,6 +181,9 @@ def remove(tx: Transaction, memory: Memory) -> None:
     """Delete a memory with its edges, and the entities that only it named."""
     mentioned = entities.extracted(tx, memory)
     tx.delete(memory)
+    for namespace in (memory.namespace, None):  # Or the key would go back to what it was once folded into.
+        if alias := tx.note(references.ALIAS, references.alias_name(memory.key, namespace)):
+            tx.delete(alias)
     for edge in mentioned:
         entities.drop_if_unused(tx, edge.target)
 

@@ -7,6 +7,7 @@ from kgraph.clock import Clock, system_clock
 from kgraph.config import Settings
 from kgraph.index.embedder import choose_embedder
 from kgraph.index.indexes import Indexes
+from kgraph.lifecycle.consolidation import Caretaker
 from kgraph.memories.erasure import Eraser
 from kgraph.model import Embedder
 from kgraph.store.database import Database
@@ -19,6 +20,7 @@ PARTS: list[type[Part]] = [
     Eraser,
     Database,
     Indexes,
+    Caretaker,
 ]
 
 

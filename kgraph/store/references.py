@@ -15,7 +15,8 @@ from kgraph.errors import Ambiguous, NotFound
 from kgraph.model import Memory, Note, Ref, has_expired, is_mention
 from kgraph.store.catalog import Catalog
 
-#: The topic of notes that keep an old key resolving. The name is `alias_name()`; it is about the memory meant.
+#: The topic of notes that keep an old key resolving. Such a note is named by `alias_name()`, is about the
+#: memory meant, and holds the id that the key used to have.
 ALIAS = "alias"
 _ID = re.compile(r"m[0-7][0-9a-f]{15}")
 _SUGGESTIONS_FROM = 2_000

@@ -40,6 +40,10 @@ class Transaction:
         self._notes: dict[tuple[str, str], str] = {}
         self._attached: dict[str, list[str]] = {}
 
+    def trial(self) -> "Transaction":
+        """A transaction from the same starting point that is never committed, for a dry run."""
+        return Transaction(self.store, self._head, self._request)
+
     def new_id(self, kind: type[Stored]) -> str:
         self._last_number += 1
         return f"{kind.__name__[0].lower()}{self._last_number:016x}"

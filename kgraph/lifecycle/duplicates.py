@@ -1,0 +1,163 @@
+"""Finding memories that say the same, and folding them into one.
+
+Only the same words in the same order count as the same. To an embedding, `A before B` and `B before A`, `enable` and
+`disable`, or `30 s` and `60 s` are near twins, and a wrong merge loses a write.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from kgraph.lifecycle import feedback
+from kgraph.memories import entities, fields, writing
+from kgraph.model import EXPERIENCE, LESSONS, TIERS, Edge, Memory, has_expired, strength
+from kgraph.store import references
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+#: What is kept there is one record for each occasion, or mirrors something outside the store.
+_UNTOUCHED = (feedback.NAMESPACE, LESSONS, EXPERIENCE, fields.CLAUDE_NAMESPACE, "git")
+#: A shorter value is a setting, such as `us-east-1`, whose meaning lies in its key.
+_FEWEST_WORDS = 3
+_SAME_MOMENT = timedelta(minutes=1)
+_ARTICLES = frozenset({"a", "an", "the"})
+_SPELLED_OUT = {"can't": "cannot", "won't": "will not", "n't": " not"}
+_CONTRACTION = re.compile("|".join(_SPELLED_OUT), re.IGNORECASE)
+_NARRATES = re.compile(
+    r"\b(?:today|yesterday|tonight|just|again|now|was|were|had|did|went|ran|broke|got|took|fell|lost|hit|threw|sent"
+    r"|hung|began|became|came|made|saw|found|froze|left)\b|(?<!\bis )(?<!\bare )(?<!\bbe )\b[a-z]{2,}[^e\W]ed\b",
+    re.IGNORECASE,
+)
+
+
+def wording(value: str) -> tuple[str, ...]:
+    """A text's words without articles, letter case, spacing and the punctuation around them."""
+    text = unicodedata.normalize("NFC", value).replace("’", "'")
+    words: list[str] = []
+    for typed in _CONTRACTION.sub(lambda found: _SPELLED_OUT[found[0].lower()], text).split():
+        word = typed.lstrip("\"'“`").rstrip("\"'”`.,;:!。")
+        # Case tells 5 MB from 5 Mb, and plan A from an article.
+        significant = any(map(str.isdigit, word + (words[-1] if words else ""))) or (
+            word == "A" and bool(words)
+        )
+        word = word if significant else word.casefold()
+        if word not in _ARTICLES:
+            words.append(
+                word or typed
+            )  # A mark that stands alone, such as ! or ., may be an operator or a path.
+    return tuple(words)
+
+
+class Wordings:
+    """Remembers a hash of each value's wording, so that a consolidation reads only new text."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._hashes: dict[str, int | None] = {}
+
+    def groups(self) -> Iterator[list[Memory]]:
+        """The memories of one namespace and kind that are worded alike, oldest first."""
+        catalog, now = self._store.catalog, self._store.now()
+        hashes: dict[str, int | None] = {}
+        groups: dict[object, list[str]] = {}
+        for page in catalog.pages(Memory, "kind NOT IN ('entity', 'task')"):
+            for memory in page:
+                if memory.digest not in hashes:
+                    hashes[memory.digest] = (
+                        self._hashes[memory.digest] if memory.digest in self._hashes else _hash(memory.value)
+                    )
+                standing = not has_expired(memory, now) and memory.id not in catalog.successions
+                plain = (
+                    memory.namespace not in _UNTOUCHED
+                    and not memory.key.startswith("/")
+                    and not memory.witness_id
+                )
+                if standing and plain and hashes[memory.digest] is not None:
+                    groups.setdefault((memory.namespace, memory.kind, hashes[memory.digest]), []).append(
+                        memory.id
+                    )
+        self._hashes = hashes
+        for ids in groups.values():
+            if len(ids) > 1:
+                yield sorted(catalog.by_id(Memory, ids).values(), key=lambda memory: memory.id)
+
+    def close(self) -> None:
+        pass
+
+
+def _hash(value: str) -> int | None:
+    words = wording(value)
+    long_enough = len(words) >= _FEWEST_WORDS or (not value.isascii() and len("".join(words)) > 12)
+    statement = long_enough and value.lstrip()[0] not in "{["
+    return hash(words) if statement else None
+
+
+def _different_occasions(first: Memory, second: Memory) -> bool:
+    if first.occurred_at == second.occurred_at:
+        return False
+    if first.kind == "observation" or any(each.occurred_at != each.created_at for each in (first, second)):
+        return True
+    return abs(first.occurred_at - second.occurred_at) > _SAME_MOMENT and bool(_NARRATES.search(first.value))
+
+
+def can_fold(tx: Transaction, survivor: Memory, duplicate: Memory) -> bool:
+    if _different_occasions(survivor, duplicate) or wording(survivor.value) != wording(duplicate.value):
+        return False
+    if any(survivor.metadata.get(name, value) != value for name, value in duplicate.metadata.items()):
+        return False
+    # Whoever linked the two took them for different things, and a signed edge is signed for these very ends.
+    return not any(
+        survivor.id in (edge.source, edge.target) or edge.witness_id for edge in tx.edges_of(duplicate.id)
+    )
+
+
+def _move(tx: Transaction, edge: Edge, old: str, new: str) -> None:
+    source, target = (new if end == old else end for end in (edge.source, edge.target))
+    moved = replace(edge, id=tx.new_id(Edge), source=source, target=target)
+    if there := tx.edge(source, edge.relation, target):
+        weaker, stronger = sorted((moved, there), key=lambda each: strength(each, tx.now))
+        evidence = "; ".join(dict.fromkeys(filter(None, (there.evidence, moved.evidence)))) or None
+        moved = (
+            there
+            if there.witness_id
+            else replace(
+                stronger, id=there.id, evidence=evidence, metadata=weaker.metadata | stronger.metadata
+            )
+        )
+    if moved != there:
+        tx.put(moved)
+
+
+def fold(tx: Transaction, survivor: Memory, duplicate: Memory) -> Memory:
+    """Give the survivor all that the duplicate has, and leave the duplicate's key and id leading to it."""
+    expiries = (survivor.expires_at, duplicate.expires_at)
+    merged = replace(
+        survivor,
+        tags=list(dict.fromkeys(survivor.tags + duplicate.tags))[: fields.MAX_TAGS],
+        metadata=duplicate.metadata | survivor.metadata,
+        confidence=max(survivor.confidence, duplicate.confidence),
+        tier=max(survivor.tier, duplicate.tier, key=list(TIERS).index),
+        expires_at=max(expiries) if expiries[0] and expiries[1] else None,  # type: ignore[type-var]
+    )
+    if merged != survivor:
+        tx.put(merged)
+    for edge in tx.edges_of(duplicate.id):
+        if not (edge.source == duplicate.id and edge.evidence == entities.NAMED_IN_TEXT):
+            _move(tx, edge, duplicate.id, survivor.id)
+    inherited = [
+        (note.name, note.data) for note in tx.notes_about(duplicate.id) if note.topic == references.ALIAS
+    ]
+    if theirs := tx.note(feedback.TRACK_RECORD, duplicate.id):
+        ours = tx.note(feedback.TRACK_RECORD, survivor.id)
+        tx.put_note(
+            feedback.TRACK_RECORD, survivor.id, theirs.data | (ours.data if ours else {}), [survivor.id]
+        )
+    writing.remove(tx, duplicate)
+    names = [(duplicate.key, duplicate.namespace), (duplicate.key, None), (duplicate.id, None)]
+    for name, folded in [*inherited, *((references.alias_name(*each), duplicate.id) for each in names)]:
+        if not tx.note(references.ALIAS, name):
+            tx.put_note(references.ALIAS, name, folded, [survivor.id])
+    return merged
