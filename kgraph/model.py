@@ -187,7 +187,7 @@ class Reason(Record, frozen=True):
     detail: str | None = None
 
 
-class Hit(Record, frozen=True):
+class Hit(Record, frozen=True, gc=False):
     """A memory with its place in a ranking.
 
     Attributes:

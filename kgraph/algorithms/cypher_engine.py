@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kgraph.algorithms.engine import DAMPING, Layer, Links, Nodes, Scores, shares
+from kgraph.algorithms.engine import DAMPING, Arrivals, Layer, Nodes, Scores, shares
 from kgraph.algorithms.scope import Scope
-from kgraph.store.database import NEVER, Reader
+from kgraph.store.database import NEVER, Columns, Reader
 
 
 def _parameters(scope: Scope, algorithm: str) -> dict[str, Any]:
@@ -47,10 +47,23 @@ class CypherEngine:
         found = self.reader.run("step", _parameters(scope, algorithm), rows)  # type: ignore[arg-type]
         return _layer(found["neighbour"], found["score"])
 
-    def links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Links:
+    def _links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Columns:
         found = self.reader.run("links", _parameters(scope, algorithm), {"node": nodes})
-        node, neighbour, edge = (found[name].astype(np.int64) for name in Links._fields[:3])
-        return Links(node, neighbour, edge, found["weight"].astype(np.float64))
+        return {
+            name: each.astype(np.float64 if name == "weight" else np.int64) for name, each in found.items()
+        }
+
+    def arrivals(
+        self, scope: Scope, algorithm: str, before: Layer, after: Layer, nodes: list[int]
+    ) -> Arrivals:
+        links = self._links(scope.turned(), algorithm, np.array(nodes, np.int64))
+        found, there = before.find(links["neighbour"])
+        node, edge, weight, origin = (links[name][found] for name in ("node", "edge", "weight", "neighbour"))
+        return Arrivals(node, edge, weight, origin, before.scores[there])
+
+    def neighbours(self, scope: Scope, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        links = self._links(scope, "least-decayed", nodes)
+        return links["node"], links["neighbour"]
 
     def meet(self, algorithm: str, ahead: Scores, through: Scores | float, behind: Scores) -> float:
         rows = {"ahead": ahead, "through": np.full(len(ahead), through), "behind": behind}

@@ -74,10 +74,16 @@ def decide(
             tx.put(links.compose_edge(tx, ground, "supports", memory)[1])
         for old in replaced:
             links.link(tx, memory, "supersedes", old)
-        superseded = [replace(old, superseded_by=memory.key) for old in replaced]
-        others = [chain for chain in affected if chain.nodes[-1].id != memory.id]
+        marked = {old.id: replace(old, superseded_by=memory.key) for old in replaced}
         return Decision(
-            memory=memory, reasons=[*map(store.show, grounds)], superseded=superseded, affected=others
+            memory=memory,
+            reasons=[*map(store.show, grounds)],
+            superseded=[*marked.values()],
+            affected=[
+                replace(chain, nodes=[marked.get(node.id, node) for node in chain.nodes])
+                for chain in affected
+                if chain.nodes[-1].id != memory.id
+            ],
         )
 
     return store.write(record, Decision)

@@ -1,7 +1,7 @@
 """What the searches ask of an engine. Cypher and the projection each answer it in their own way."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ class Layer(NamedTuple):
 
     nodes: Nodes
     scores: Scores
+    #: What an engine keeps of the step that led here, to answer `arrivals` from.
+    trail: Any = None
 
     def where(self, kept: NDArray[np.bool_] | Nodes) -> "Layer":
         return Layer(self.nodes[kept], self.scores[kept])
@@ -42,13 +44,15 @@ class Layer(NamedTuple):
         return here, there
 
 
-class Links(NamedTuple):
-    """Edges that can be followed from `node` to `neighbour`. `edge` is the number of the id."""
+class Arrivals(NamedTuple):
+    """The edges that a step crossed to reach `node`, each from an `origin` that had the `score`."""
 
     node: Nodes
-    neighbour: Nodes
+    #: The number of its id.
     edge: NDArray[np.int64]
     weight: Scores
+    origin: Nodes
+    score: Scores
 
 
 class Walk(Protocol):
@@ -77,7 +81,13 @@ class Engine(Protocol):
 
     def step(self, scope: Scope, algorithm: str, frontier: Layer, through: Scores | float) -> Layer: ...
 
-    def links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Links: ...
+    def arrivals(
+        self, scope: Scope, algorithm: str, before: Layer, after: Layer, nodes: list[int]
+    ) -> Arrivals:
+        """How the step from one layer to the next reached these nodes."""
+
+    def neighbours(self, scope: Scope, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        """The near and the far end of each edge that can be followed from these nodes."""
 
     def meet(self, algorithm: str, ahead: Scores, through: Scores | float, behind: Scores) -> float: ...
 

@@ -17,14 +17,16 @@ from kgraph.store.views import Delta, Snapshot, View
 
 #: The columns of `Projection.facts`, as cypher/*/projection.cypher names them.
 FACTS = ("confidence", "decay", "reinforced_us", "from_us", "to_us")
-_TO = FACTS.index("to_us")
+CONFIDENCE, DECAY, REINFORCED, FROM, TO = range(len(FACTS))
 _GONE = -1
+#: Any faster decay has the same effect, and would overflow.
+_FASTEST = 1e100
 
 
 def _facts(edge: Edge) -> tuple[float, ...]:
     start = micros(edge.valid_from) if edge.valid_from else ALWAYS
     end = micros(edge.valid_to) if edge.valid_to else NEVER
-    return edge.confidence, edge.decay, micros(edge.last_reinforced), start, end
+    return edge.confidence, min(edge.decay, _FASTEST), micros(edge.last_reinforced), start, end
 
 
 def _columns(edges: Sequence[Edge]) -> Columns:
@@ -57,6 +59,8 @@ class Projection(View):
         self.edges, self.sources, self.targets = (np.zeros(0, np.int64) for _ in range(3))
         self.relations: NDArray[np.int32] = np.zeros(0, np.int32)
         self.facts: NDArray[np.float64] = np.zeros((0, len(FACTS)))
+        #: Between these times every edge holds, which spares looking.
+        self.latest_start, self.earliest_end = float(ALWAYS), float(NEVER)
         self._deleted = 0
         self._index()
 
@@ -106,7 +110,12 @@ class Projection(View):
         self.targets[span] = self._nodes_for(columns["target"])
         self.relations[span] = [*map(self._code, columns["relation"].tolist())]
         for place, name in enumerate(FACTS):
-            self.facts[span, place] = columns[name]
+            self.facts[span, place] = np.minimum(columns[name], _FASTEST)
+        self._bound(span)
+
+    def _bound(self, places: Nodes | slice) -> None:
+        self.latest_start = float(self.facts[places, FROM].max(initial=self.latest_start))
+        self.earliest_end = float(self.facts[places, TO].min(initial=self.earliest_end))
 
     def apply(self, delta: Delta) -> None:
         self._add_nodes([number(memory.id) for memory in delta.memories])
@@ -134,7 +143,8 @@ class Projection(View):
 
     def _delete(self, places: Nodes) -> None:
         self.edges[places] = _GONE
-        self.facts[places, _TO] = -np.inf
+        self.facts[places, TO] = -np.inf
+        self._bound(places)
         self._deleted += len(places)
 
     def _put(self, edge: Edge) -> None:
@@ -150,6 +160,7 @@ class Projection(View):
             self.incoming.add(target, place)
         self.relations[place] = self._code(edge.relation)
         self.facts[place] = _facts(edge)
+        self._bound(slice(place, place + 1))
 
     def living(self) -> Nodes:
         return (self.numbers[: self.node_count] != _GONE).nonzero()[0]

@@ -1,5 +1,6 @@
 """The engine that computes on the projection with NumPy what the files of `cypher/` compute in the database."""
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgraph.algorithms.adjacency import Adjacency
-from kgraph.algorithms.engine import DAMPING, SUMMED, Layer, Links, Nodes, Scores, shares
-from kgraph.algorithms.projection import Projection
+from kgraph.algorithms.engine import DAMPING, SUMMED, Arrivals, Layer, Nodes, Scores, shares
+from kgraph.algorithms.projection import CONFIDENCE, DECAY, FROM, REINFORCED, TO, Projection
 from kgraph.algorithms.scope import Scope
 from kgraph.model import SECONDS_PER_DAY
 from kgraph.store.database import ALWAYS, NEVER
 from kgraph.store.views import Moved
 
+Mask = NDArray[np.bool_]
 _DAYS_PER_MICROSECOND = 1e-6 / SECONDS_PER_DAY
 
 
@@ -78,30 +80,35 @@ class ProjectionEngine:
 
     def _weigh(
         self, scope: Scope, algorithm: str, way: Way, places: Nodes | slice
-    ) -> tuple[Scores, NDArray[np.bool_]]:
-        """The weight of each of these edges, and whether it may be crossed."""
-        graph = self._graph
-        facts = graph.facts[places] if isinstance(places, slice) else graph.facts.take(places, axis=0)
-        confidence, decay, reinforced, start, end = facts.T
-        at = float(scope.at)
-        open_ = (start <= at) & (at < end)
+    ) -> tuple[Scores, Mask | None]:
+        """The weight of each of these edges, and which may be crossed; None if all may."""
+        graph, at = self._graph, float(scope.at)
+        facts = (graph.facts[places] if isinstance(places, slice) else graph.facts.take(places, axis=0)).T
+        confidence, reinforced = facts[CONFIDENCE], facts[REINFORCED]
         weight = confidence if algorithm == "highest-confidence" else reinforced
+        tests = []
         if (faded := algorithm not in ("highest-confidence", "most-recent")) or scope.min_strength:
-            strength = confidence * np.exp(np.minimum(reinforced - at, 0.0) * _DAYS_PER_MICROSECOND * decay)
+            strength = confidence * np.exp(
+                np.minimum(reinforced - at, 0.0) * _DAYS_PER_MICROSECOND * facts[DECAY]
+            )
             weight = strength if faded else weight
             if scope.min_strength:
-                open_ &= strength >= scope.min_strength
+                tests.append(strength >= scope.min_strength)
+        if at < graph.latest_start:
+            tests.append(facts[FROM] <= at)
+        if at >= graph.earliest_end:
+            tests.append(at < facts[TO])
         if way.relations is not None:
-            open_ &= way.relations.take(graph.relations[places])
+            tests.append(way.relations.take(graph.relations[places]))
         if scope.since != ALWAYS:
-            open_ &= reinforced >= scope.since
+            tests.append(reinforced >= scope.since)
         if scope.edges or scope.keeping:
-            open_ &= np.isin(
-                graph.edges[places], np.array([*scope.edges], np.int64), invert=not scope.keeping
+            tests.append(
+                np.isin(graph.edges[places], np.array([*scope.edges], np.int64), invert=not scope.keeping)
             )
         if scope.without:
-            open_ &= np.isin(way.far[places], self.nodes_of([*scope.without]), invert=True)
-        return weight, open_
+            tests.append(np.isin(way.far[places], self.nodes_of([*scope.without]), invert=True))
+        return weight, functools.reduce(np.logical_and, tests) if tests else None
 
     def _cross(self, scope: Scope, algorithm: str, nodes: Nodes) -> tuple[NDArray[Any], ...]:
         """For each edge that can be crossed: its node's place among `nodes`, its neighbour, place and weight."""
@@ -109,30 +116,42 @@ class ProjectionEngine:
         for way in self._ways_in(scope):
             places, owners = way.adjacency.gather(nodes)
             weight, open_ = self._weigh(scope, algorithm, way, places)
-            if not open_.all():
+            if open_ is not None and not open_.all():
                 places, owners, weight = places[open_], owners[open_], weight[open_]
             parts.append((owners, way.far.take(places), places, weight))
         return _joined(parts, np.int64, np.int64, np.int64, np.float64)
 
     def step(self, scope: Scope, algorithm: str, frontier: Layer, through: Scores | float) -> Layer:
-        owners, neighbours, _, weight = self._cross(scope, algorithm, frontier.nodes)
+        owners, neighbours, places, weight = self._cross(scope, algorithm, frontier.nodes)
+        trail = (frontier.nodes, frontier.scores, owners, neighbours, places, weight)
         if algorithm == "most-recent":
             reached = np.minimum(frontier.scores.take(owners), weight)
         else:
             reached = (frontier.scores * through).take(owners) * weight
         if len(neighbours) < 2:
-            return Layer(neighbours, reached)
+            return Layer(neighbours, reached, trail)
         order = neighbours.argsort()
         neighbours = neighbours.take(order)
-        first = np.ones(len(neighbours), np.bool_)
+        first = np.empty(len(neighbours), np.bool_)
+        first[0] = True
         np.not_equal(neighbours[1:], neighbours[:-1], out=first[1:])
         (starts,) = first.nonzero()
+        if len(starts) == len(neighbours):
+            return Layer(neighbours, reached.take(order), trail)
         gather = np.add if algorithm in SUMMED else np.maximum
-        return Layer(neighbours.take(starts), gather.reduceat(reached.take(order), starts))
+        return Layer(neighbours.take(starts), gather.reduceat(reached.take(order), starts), trail)
 
-    def links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Links:
-        owners, neighbours, places, weight = self._cross(scope, algorithm, nodes)
-        return Links(nodes.take(owners), neighbours, self._graph.edges.take(places), weight)
+    def arrivals(
+        self, scope: Scope, algorithm: str, before: Layer, after: Layer, nodes: list[int]
+    ) -> Arrivals:
+        origins, scores, owners, neighbours, places, weight = after.trail
+        (found,) = (neighbours == nodes[0] if len(nodes) == 1 else np.isin(neighbours, nodes)).nonzero()
+        owners, edges = owners[found], self._graph.edges[places[found]]
+        return Arrivals(neighbours[found], edges, weight[found], origins[owners], scores[owners])
+
+    def neighbours(self, scope: Scope, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        owners, neighbours, *_ = self._cross(scope, "highest-confidence", nodes)
+        return nodes.take(owners), neighbours
 
     def meet(self, algorithm: str, ahead: Scores, through: Scores | float, behind: Scores) -> float:
         whole = np.minimum(ahead, behind) if algorithm == "most-recent" else ahead * through * behind
@@ -145,8 +164,9 @@ class ProjectionEngine:
         for way in self._ways_in(scope):
             weight, open_ = self._weigh(scope, "pagerank", way, everything)
             near, far = way.near[everything], way.far[everything]
-            open_ &= np.isin(near, left_out, invert=True)
-            parts.append((near, far, weight) if open_.all() else (near[open_], far[open_], weight[open_]))
+            if open_ is not None and scope.without:
+                open_ &= np.isin(near, left_out, invert=True)
+            parts.append((near, far, weight) if open_ is None else (near[open_], far[open_], weight[open_]))
         nodes = np.setdiff1d(graph.living(), left_out, assume_unique=True)
         return MatrixWalk(nodes, graph.node_count, *_joined(parts, np.int64, np.int64, np.float64))
 

@@ -7,7 +7,7 @@ from kgraph.algorithms.answers import hidden, note_limit, solving, with_shared_o
 from kgraph.algorithms.scope import Scope, Without, bounded, scope_of, subject
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
-from kgraph.model import Hit, Ref, Refs, Texts, Time, memory_id, number
+from kgraph.model import Hit, Ref, Refs, Texts, Time, number
 from kgraph.store.store import Store
 
 MAX_ITERATIONS = 1_000
@@ -52,7 +52,9 @@ def pagerank(
     with solving(store, scope, engine, ranks=True) as solver:
         numbers, scores, total = solver.ranks(favoured, rounds, unranked, fields.count(limit, "limit"))
     note_limit(len(numbers), total, "memories")
-    return list(map(Hit, store.memories([*map(memory_id, numbers)], scope.time), scores))
+    from kgraph.algorithms.roster import Rosters
+
+    return store.part(Rosters).hits(numbers, scores, scope.time)
 
 
 def _favoured(

@@ -8,9 +8,10 @@ were stored first wins, which makes the answer independent of the engine and of 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +36,9 @@ class Measure:
     def unit(self) -> float:
         return _NEWEST if self.algorithm == "most-recent" else 1.0
 
-    def join(self, left: Any, right: Any) -> Any:
-        return np.minimum(left, right) if self.algorithm == "most-recent" else left * right
+    @property
+    def join(self) -> Callable[[float, float], float]:
+        return min if self.algorithm == "most-recent" else operator.mul
 
     def floor(self, score: Any) -> Any:
         """The least score that counts as equal to this one."""
@@ -50,6 +52,15 @@ class Route:
     nodes: list[int]
     scores: list[float]
     edges: list[int] = field(default_factory=list)
+
+
+class Way(NamedTuple):
+    """An edge onwards from some node, and the best score from that node to the end by way of it."""
+
+    edge: int
+    node: int
+    weight: float
+    onward: float
 
 
 class Side:
@@ -77,12 +88,16 @@ class Side:
 
     def _worthwhile(self, layer: Layer) -> Layer:
         """Without the nodes that fewer hops have reached as well."""
-        kept = np.ones(len(layer.nodes), np.bool_)
+        beaten = []
         for earlier in self.layers[:-1]:
             here, there = layer.shared(earlier)
             if len(here):
                 first_wins = self.measure.algorithm == "shortest-path"
-                kept[here if first_wins else here[layer.scores[here] <= earlier.scores[there]]] = False
+                beaten.append(here if first_wins else here[layer.scores[here] <= earlier.scores[there]])
+        if not beaten:
+            return layer
+        kept = np.ones(len(layer.nodes), np.bool_)
+        kept[np.concatenate(beaten)] = False
         return layer.where(kept)
 
     def narrow(self, frontier: Layer) -> None:
@@ -101,6 +116,19 @@ class Side:
         self.layers.append(layer)
         self._frontier = self._cost = None
         return layer
+
+    def worth(self, hops: int, nodes: Nodes) -> list[float]:
+        """What passing through these nodes of a layer is worth. No path passes through the end of the side."""
+        through = self.measure.through(nodes) if hops else 1.0
+        return [through] * len(nodes) if isinstance(through, float) else through.tolist()
+
+    def arrivals(
+        self, hops: int, nodes: Iterable[int]
+    ) -> Iterator[tuple[int, int, float, int, float, float]]:
+        """The `Arrivals` at these nodes of a layer, each with what passing through its origin is worth."""
+        before, after = self.layers[hops - 1 : hops + 1]
+        found = self.engine.arrivals(self.scope, self.measure.algorithm, before, after, [*nodes])
+        return zip(*(column.tolist() for column in found), self.worth(hops - 1, found.origin), strict=True)
 
 
 class Between:
@@ -147,7 +175,7 @@ class Between:
         while self.hops < max_hops and not self.exhausted:
             here, there = self.grow()
             if len(here) and self.measure.floor(score := self.score(here, there)) > best:
-                best, split = score, (self.ahead.hops, self.behind.hops)
+                best, split = score, (self.ahead.hops, self.behind.hops, here, there)
                 if self.measure.algorithm == "shortest-path":
                     break
             if split and self.hops < max_hops:
@@ -162,67 +190,75 @@ class Between:
                 return self.hops
         return None
 
-    def _route(self, best: float, ahead: int, behind: int) -> Route:
-        """Carry the scores to the target back to the source, over only the nodes on a best path, and follow them."""
-        measure, side = self.measure, self.behind
-        del side.layers[behind + 1 :]
-        for layer in self.ahead.layers[ahead:1:-1]:
-            here, there = side.layers[-1].shared(layer)
-            met = side.layers[-1].where(here)
-            through = measure.through(met.nodes) if side.hops else 1.0
-            whole = measure.join(layer.scores[there] * through, met.scores)
-            side.narrow(met.where(whole >= min(measure.floor(best), whole.max())))
-            side.grow()
+    def _route(self, best: float, ahead: int, behind: int, here: Nodes, there: Nodes) -> Route:
+        """Go back from the meeting to the source, noting the ways that lie on a best path, and then take them."""
+        join, least = self.measure.join, self.measure.floor(best)
+        met, remaining = self.ahead.layers[ahead].where(here), self.behind.layers[behind].scores[there]
+        meetings = zip(
+            met.nodes.tolist(),
+            self.ahead.worth(min(ahead, behind), met.nodes),
+            remaining.tolist(),
+            strict=True,
+        )
+        #: For each node of a layer that is on a best path: what passing through it is worth, and its score onwards.
+        level = {
+            node: (through, onward)
+            for (node, through, onward), score in zip(meetings, met.scores.tolist(), strict=True)
+            if join(score * through, onward) >= least
+        }
+        options: list[dict[int, list[Way]]] = []
+        for hops in range(ahead, 0, -1):
+            ways, worth = [], {}
+            for node, edge, weight, origin, score, through in self.ahead.arrivals(hops, level):
+                onward = join(weight := weight * level[node][0], level[node][1])
+                if join(score * through, onward) >= self.measure.floor(least):
+                    ways.append((origin, Way(edge, node, weight, onward)))
+                    worth[origin] = through
+            options.append(_by_node(ways))
+            level = {node: (worth[node], found[-1].onward) for node, found in options[-1].items()}
+            if not level:
+                raise Moved
         start = self.ahead.layers[0]
         route = Route(start.nodes.tolist(), start.scores.tolist())
-        follow(side, [(route, ahead + behind, best)])
+        for choices in reversed(options):
+            _extend(route, choices, self.measure, best)
+        follow(self.behind, [(route, behind, best)])
         return route
 
 
 def follow(behind: Side, wanted: Sequence[tuple[Route, int, float]]) -> None:
-    """Complete routes of one node each, given their hops and score, along the layers that spread from their end."""
-    measure, scope = behind.measure, behind.scope.turned()
+    """Complete routes, given the hops that each has left and its score, along the layers that spread from the end."""
+    join = behind.measure.join
     for left in range(max((hops for _, hops, _ in wanted), default=0), 0, -1):
-        walking = [(route, measure.floor(score)) for route, hops, score in wanted if hops >= left]
-        nodes = np.array(sorted({route.nodes[-1] for route, _ in walking}), np.int64)
-        options = _options(behind, scope, nodes, left)
-        for route, least in walking:
-            so_far, ways = route.scores[-1], options[route.nodes[-1]]
-            good = (way for way in ways if measure.join(so_far, way[3]) >= least)
-            edge, neighbour, weight, _ = next(good, ways[-1])
-            route.nodes.append(neighbour)
-            route.edges.append(edge)
-            route.scores.append(float(measure.join(so_far, weight)))
+        walking = [(route, score) for route, hops, score in wanted if hops >= left]
+        arrivals = behind.arrivals(left, {route.nodes[-1] for route, _ in walking})
+        options = _by_node(
+            (node, Way(edge, origin, weight * through, join(weight * through, score)))
+            for node, edge, weight, origin, score, through in arrivals
+        )
+        for route, score in walking:
+            _extend(route, options, behind.measure, score)
 
 
-class _Options(dict[int, list[tuple[int, int, float, float]]]):
-    def __missing__(self, node: int) -> Any:
-        raise Moved  # Only on a shared database, where another server can delete an edge between two steps.
-
-
-def _options(behind: Side, scope: Scope, nodes: Nodes, left: int) -> _Options:
-    """Each node's ways on as (edge, neighbour, weight, score to the end): oldest first, each better than the last."""
-    measure, layer = behind.measure, behind.layers[left - 1]
-    links = behind.engine.links(scope, measure.algorithm, nodes)
-    found, there = layer.find(links.neighbour)
-    neighbours, weights = links.neighbour[found], links.weight[found]
-    if left > 1:
-        weights = weights * measure.through(neighbours)
-    columns = (
-        links.edge[found],
-        links.node[found],
-        neighbours,
-        weights,
-        measure.join(weights, layer.scores[there]),
-    )
-    options = _Options()
-    for edge, node, neighbour, weight, onward in sorted(
-        zip(*(each.tolist() for each in columns), strict=True)
-    ):
-        ways = options.setdefault(node, [])
-        if not ways or onward > ways[-1][3]:
-            ways.append((edge, neighbour, weight, onward))
+def _by_node(ways: Iterable[tuple[int, Way]]) -> dict[int, list[Way]]:
+    """Each node's ways, oldest edge first, keeping only those that are better than all before them."""
+    options: dict[int, list[Way]] = {}
+    for node, way in sorted(ways):
+        kept = options.setdefault(node, [])
+        if not kept or way.onward > kept[-1].onward:
+            kept.append(way)
     return options
+
+
+def _extend(route: Route, options: dict[int, list[Way]], measure: Measure, score: float) -> None:
+    """Take the oldest edge that still leads to the score."""
+    so_far, least, join = route.scores[-1], measure.floor(score), measure.join
+    if not (ways := options.get(route.nodes[-1])):
+        raise Moved  # On a shared database, another server can delete an edge between two steps.
+    way = next((way for way in ways if join(so_far, way.onward) >= least), ways[-1])
+    route.nodes.append(way.node)
+    route.edges.append(way.edge)
+    route.scores.append(join(so_far, way.weight))
 
 
 def rounded(scores: Scores) -> Scores:

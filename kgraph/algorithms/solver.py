@@ -166,9 +166,9 @@ class Solver:
         follow(
             reach.side, list(zip(routes, reach.hops[places].tolist(), starts.scores.tolist(), strict=True))
         )
-        links = self.engine.links(reach.side.scope, "highest-confidence", np.sort(starts.nodes))
+        near, far = self.engine.neighbours(reach.side.scope, np.sort(starts.nodes))
         further: dict[int, set[int]] = {}
-        for node, cause in zip(links.node.tolist(), links.neighbour.tolist(), strict=True):
+        for node, cause in zip(near.tolist(), far.tolist(), strict=True):
             further.setdefault(node, set()).add(cause)
         return [
             self._found(route, score)._replace(
@@ -213,7 +213,7 @@ class Solver:
         best = layer
         if limit and limit < len(layer.nodes):
             best = layer.where(layer.scores >= np.partition(layer.scores, -limit)[-limit] * (1 - 1e-9))
-        return best.where(self.order("", *best)[:limit]), layer
+        return best.where(self.order("", best.nodes, best.scores)[:limit]), layer
 
     def impact(
         self, cause: int, depth: int, hidden: Sequence[int], limit: int | None
@@ -235,13 +235,13 @@ class Solver:
         iterations: int | None,
         hidden: Sequence[int],
         limit: int | None,
-    ) -> tuple[list[int], list[float], int]:
+    ) -> tuple[NDArray[np.int64], Scores, int]:
         """The best numbers, their shares of the rank of all that is not hidden, and how many that is."""
         best, everything = self.ranking(
             pagerank(self.engine, self.scope, favoured, iterations), hidden, limit
         )
         scores = best.scores / everything.scores.sum()
-        return self.engine.numbers_of(best.nodes).tolist(), scores.tolist(), len(everything.nodes)
+        return self.engine.numbers_of(best.nodes), scores, len(everything.nodes)
 
 
 class Effect(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from importlib import resources
@@ -101,12 +102,20 @@ class Embedded:
     def _open(self, folder: Path | None) -> KuzuGraph:
         from kgraph.store.kuzu_graph import KuzuGraph
 
+        engine, other = self._engine, "kuzu" if self._engine == "ladybug" else "ladybug"
+        if other in sys.modules:  # Their extensions register the same types, so the second one fails to load.
+            if self._store.views or self._store.settings.backend == engine:
+                raise Unavailable(
+                    f"Kùzu and Ladybug cannot be loaded in one process, and this one has loaded {other}. "
+                    f"Open this store in a new process, or set `backend: {other}` for it too."
+                )
+            engine = other
         try:
-            module = importlib.import_module(self._engine)
+            module = importlib.import_module(engine)
         except ImportError as error:
+            package = "kgraph's `ladybug` extra" if engine == "ladybug" else "the package `kuzu`"
             raise Unavailable(
-                f"The back end {self._engine} cannot be loaded ({error}). "
-                f"Install it with `pip install {'kgraph[ladybug]' if self._engine == 'ladybug' else 'kuzu'}`."
+                f"The back end {engine} cannot be loaded ({error}). Install {package}."
             ) from error
         return KuzuGraph(module, folder, self._store.settings.checkpoint_bytes)
 

@@ -1,0 +1,121 @@
+"""Decoded memories, kept for rankings of the whole graph: decoding takes several times longer than ranking."""
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from kgraph.model import Hit, Memory, memory_id, number
+from kgraph.store.catalog import Catalog
+from kgraph.store.store import Store
+from kgraph.store.views import Delta, Moved, Snapshot, View
+
+_MANY = 1_000
+_MOST_BYTES = 256 << 20
+_RECORD_BYTES = 1_000
+_EMPTY: dict[type, Any] = {list: [], dict: {}}
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """For making very many records at once. The cycle collector would rescan them all, again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+class Roster(View):
+    """Fills as it is read, and forgets each memory that is written."""
+
+    batch = 50_000
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._clear()
+
+    def _clear(self) -> None:
+        self._numbers: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._records: NDArray[np.object_] = np.empty(0, object)
+        self._known: NDArray[np.bool_] = np.zeros(0, np.bool_)
+        #: The tags and metadata handed out, and copies that show if a caller has changed any in place.
+        self._lent: list[Any] = []
+        self._copies: list[Any] = []
+        self._bytes = 0
+
+    def load(self, snapshot: Snapshot) -> None:
+        pass
+
+    def apply(self, delta: Delta) -> None:
+        if written := [number(memory.id) for memory in (*delta.memories, *delta.deleted_memories)]:
+            self._known &= np.isin(self._numbers, np.array(written, np.int64), invert=True)
+
+    def memories(self, catalog: Catalog, numbers: NDArray[np.int64]) -> NDArray[np.object_]:
+        """The memories of these numbers, which must rise."""
+        with self._lock:
+            if self._lent != self._copies or len(self._lent) > 4 * len(self._numbers):
+                self._clear()
+            if not np.array_equal(numbers, self._numbers):
+                self._admit(numbers)
+            places = self._numbers.searchsorted(numbers)
+            if len(missing := places[~self._known[places]]):
+                self._fetch(catalog, missing)
+            found = self._records[places]
+            if self._bytes > _MOST_BYTES:
+                self._clear()
+            return found
+
+    def _admit(self, numbers: NDArray[np.int64]) -> None:
+        new = np.setdiff1d(numbers, self._numbers, assume_unique=True)
+        places = self._numbers.searchsorted(new)
+        self._numbers = np.insert(self._numbers, places, new)
+        self._records = np.insert(self._records, places, None)  # type: ignore[call-overload]
+        self._known = np.insert(self._known, places, False)
+
+    def _fetch(self, catalog: Catalog, places: NDArray[np.int64]) -> None:
+        wanted = msgspec.json.encode(self._numbers[places].tolist()).decode()
+        fetched = catalog.select(Memory, "n IN (SELECT value FROM json_each(?))", wanted)
+        if len(fetched) < len(places):
+            raise Moved
+        self._records[places], self._known[places] = np.fromiter(fetched, object), True
+        lent = [*map(attrgetter("tags"), fetched), *map(attrgetter("metadata"), fetched)]
+        encoded = msgspec.json.encode(lent)
+        self._lent += lent
+        self._copies += [each or _EMPTY[type(each)] for each in msgspec.json.decode(encoded)]
+        self._bytes += 2 * len(encoded) + sum(_RECORD_BYTES + len(memory.value) for memory in fetched)
+
+
+class Rosters:
+    """The store's part that turns a ranking into hits."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._follower = store.follower("roster", lambda _: Roster())
+
+    def hits(self, numbers: NDArray[np.int64], scores: NDArray[np.float64], at: datetime) -> list[Hit]:
+        store, catalog = self._store, self._store.catalog
+        if len(numbers) < _MANY:
+            return list(map(Hit, store.memories([*map(memory_id, numbers.tolist())], at), scores.tolist()))
+        order = numbers.argsort()
+        memories = np.empty(len(numbers), object)
+        with _uncollected():
+            with self._follower.reading() as roster:
+                memories[order] = roster.memories(catalog, numbers[order])
+            for place in np.isin(
+                numbers, np.array([*map(number, [*catalog.successions])], np.int64)
+            ).nonzero()[0]:
+                memories[place] = store.show(memories[place], at)
+            return list(map(Hit, memories, scores.tolist()))
+
+    def close(self) -> None:
+        pass

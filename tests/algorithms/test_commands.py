@@ -1,0 +1,90 @@
+"""The commands that ask causal questions."""
+
+import pytest
+
+AT = ("--at", "2026-06-04")
+
+
+@pytest.fixture
+def cli(quick_cli):
+    graph = quick_cli.graph
+    graph.store("deploy", "Pool size\nhalved", occurred_at="2026-05-31 23:30", metadata={"service": "shop"})
+    graph.store("outage", "Checkout failed", metadata={"service": "shop"})
+    graph.link("deploy", "caused", "pool", confidence=0.9, decay=0)
+    graph.link("pool", "caused", "outage", confidence=0.5, decay=0)
+    graph.link("api", "depends-on", "pool", decay=0)
+    return quick_cli
+
+
+def test_chains_are_arrows_with_strength_and_age(cli):
+    assert cli("why", "api", *AT).stdout.splitlines() == [
+        "1.000  pool ←depends-on 1.00, 3d─ api",
+        "0.900  deploy ─caused 0.90, 3d→ pool ←depends-on 1.00, 3d─ api  [root cause]",
+        '       "Pool size halved"',
+    ]
+    found = cli("path", "--from", "deploy", "--to", "outage", "--algorithm", "most-recent", *AT).stdout
+    assert found == "3.0d  deploy ─caused 0.90, 3d→ pool ─caused 0.50, 3d→ outage\n"
+
+
+def test_a_long_chain_takes_a_line_for_each_hop(cli):
+    cli.graph.link("x" * 100, "caused", "deploy")
+    assert len(cli("path", "--from", "x" * 100, "--to", "outage").stdout.splitlines()) == 4
+
+
+def test_no_path_says_where_there_is_one(cli):
+    done = cli("path", "--from", "outage", "--to", "deploy", "--format", "json", code=1)
+    assert done.stdout == "null\n"
+    assert "2 hops in the other direction" in done.stderr
+    assert (
+        "Raise max_hops to 2"
+        in cli("path", "--from", "deploy", "--to", "outage", "--max-hops", 1, code=1).stderr
+    )
+
+
+def test_json_has_the_fields_of_the_records(cli):
+    assert cli.json("path", "--from", "deploy", "--to", "outage", "-k", 2)[0]["score"] == 0.45
+    assert [hit["memory"]["key"] for hit in cli.json("impact", "deploy", "--without", "api")] == [
+        "pool",
+        "outage",
+    ]
+    assert sum(hit["score"] for hit in cli.json("rank")) == pytest.approx(1)
+    assert [cause["memory"]["key"] for cause in cli.json("common-causes", "api", "outage")] == [
+        "pool",
+        "deploy",
+    ]
+    assert cli.json("cypher", "RETURN $n + 1 AS n", "--parameters", '{"n": 1}') == [{"n": 2}]
+
+
+def test_tables_and_diagrams(cli):
+    assert cli("impact", "deploy").stdout.splitlines()[-1].split() == [
+        "0.225",
+        "2",
+        "outage",
+        "Checkout",
+        "failed",
+    ]
+    assert cli("rank", "--limit", 1).stdout.splitlines()[-1].split()[1] == "outage"
+    assert cli("suspects", "outage", "--shares", "service").stdout.splitlines()[2].split()[:4] == [
+        *("unproven", "30m", "deploy", "service=shop")
+    ]
+    assert cli("common-causes", "api", "outage", "--format", "mermaid").stdout.count("-->") == 3
+    assert cli("common-causes", "api", "outage").stdout.startswith("pool\n1.000  pool ←")
+    assert cli("cypher", "MATCH (m:Memory) RETURN count(*) AS nodes").stdout.split()[::2] == ["nodes", "4"]
+
+
+def test_why_stays_readable_with_hundreds_of_causes(cli):
+    cli.graph.batch(
+        [{"link": {"source": f"commit{n}", "relation": "changed", "target": "file"}} for n in range(500)]
+    )
+    done = cli("why", "file")
+    assert len(done.stdout.splitlines()) == 20
+    assert "first 20 of 500 causes" in done.stderr
+    assert len(cli.json("why", "file")) == 500
+
+
+def test_decide_shows_what_needs_another_look(cli):
+    text = cli(
+        "decide", "--key", "new", "--value", "Bigger", "--reason", "It ran out", "--supersedes", "pool"
+    ).stdout
+    assert text.splitlines()[:3] == ["Decided new", "  because     It ran out", "  supersedes  pool"]
+    assert "pool (superseded by new) ←depends-on" in text

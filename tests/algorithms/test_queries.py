@@ -1,0 +1,120 @@
+"""The owner's own Cypher."""
+
+import json
+import re
+
+import pytest
+
+import kgraph
+from kgraph.algorithms.queries import read_only
+from kgraph.model import number
+from kgraph.store.database import cypher_file
+
+
+def test_rows_come_by_column_name_with_parameters_as_text_only(graph):
+    key = 'it\'s "x"}) DELETE m // 한국'
+    graph.store(key, "value", tags=["db"])
+    graph.link(key, "caused", "outage", confidence=0.5)
+    query = (
+        "MATCH (m:Memory {key: $key})-[e:Link]->(b) RETURN m.tags AS tags, e.confidence AS sure, b.key AS key"
+    )
+    assert graph.cypher(query, {"key": key}) == [{"tags": ["db"], "sure": 0.5, "key": "outage"}]
+
+
+def test_whole_nodes_are_json_data(graph):
+    graph.store("a", "text")
+    (row,) = json.loads(json.dumps(graph.cypher("MATCH (m:Memory) RETURN m;")))
+    assert (row["m"]["key"], row["m"]["created_at"]) == ("a", "2026-06-01T00:00:00Z")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "CREATE (:Memory {id: 'x'})",
+        "MATCH (m) set m.value = 'x'",
+        "MATCH (m) DETACH DELETE m",
+        "MATCH (m) WITH m MERGE (:Memory {id: 'x'})",
+        "COMMIT; CREATE (:Memory {id: 'x'})",
+        "RETURN 1; RETURN 2",
+        "LOAD FROM 'data.csv' RETURN *",
+        "WITH 1 AS x LOAD FROM 'data.csv' RETURN *",
+        "WITH 1 AS x WHERE x = 1LOAD FROM 'data.csv' RETURN *",
+        "WITH '\\\\' AS x/**/LOAD FROM 'data.csv' RETURN *",
+        "WITH 1 AS x // comment\rLOAD FROM 'data.csv' RETURN *",
+        "COPY (MATCH (m) RETURN m.key) TO 'out.csv'",
+        "EXPORT DATABASE 'out'",
+        "CALL read_csv_serial('data.csv') RETURN *",
+        "/* RETURN */ DROP TABLE Link",
+        "INSTALL json",
+        "CHECKPOINT",
+    ],
+)
+def test_anything_but_reading_the_graph_is_refused(graph, tmp_path, monkeypatch, query):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data.csv").write_text("a,b\n1,2\n")
+    graph.store("a", "text")
+    with pytest.raises(kgraph.Refused):
+        graph.cypher(query)
+    assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+
+
+def test_forbidden_words_are_harmless_as_text_names_and_comments():
+    query = "MATCH (m) /* DELETE */ WHERE m.set = 'a; CREATE' AND m.key = $load RETURN m.key AS `call` // SET"
+    assert read_only(query).split() == re.sub(r"/\*.*\*/|//.*", "", query).split()
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("", "must not be empty"),
+        ("RETURN 'open", "not closed"),
+        ("RETURN '\\u0027'", "not allowed"),
+        ("RETURN " + "(" * 500 + "1" + ")" * 500, "nested"),
+        ("RETURN " + "1 + " * 5_000 + "1", "words and signs"),
+        ("MATCH (m:Memory RETURN m", "query: "),
+    ],
+)
+def test_a_bad_query_is_named(graph, query, message):
+    with pytest.raises(kgraph.InvalidInput, match=message):
+        graph.cypher(query)
+
+
+def test_time_and_rows_are_limited(graph):
+    graph.batch([{"link": {"source": f"k{n}", "relation": "caused", "target": "hub"}} for n in range(100)])
+    slow = (
+        "MATCH (a), (b), (c), (d), (e) WHERE a.n % 7 + b.n % 7 + c.n % 7 + d.n % 7 > e.n % 7 RETURN count(*)"
+    )
+    with pytest.raises(kgraph.Refused, match="time limit"):
+        graph.cypher(slow, timeout=0.2)
+    rows = graph.cypher("MATCH (m:Memory) RETURN m.key", limit=5)
+    assert (len(rows), rows.notices[0].code) == (5, "limit")
+
+
+def examples(name):
+    return {
+        key: json.loads(value)
+        for key, value in re.findall(r"^// \$(\w+) = (\[.*?\]|\S+)", cypher_file("kuzu", name), re.M)
+    }
+
+
+def test_the_files_run_as_users_queries_with_the_parameters_that_they_describe(embedder, clock):
+    with kgraph.open(":memory:", embedder=embedder, clock=clock) as graph:
+        edge = graph.link("a", "caused", "b", confidence=0.5)
+        start = {"node": [number(edge.source)]}
+
+        def run(name, parameters):
+            return graph.cypher(cypher_file("kuzu", name), parameters)
+
+        assert run("step", examples("step") | start) == [{"neighbour": number(edge.target), "score": 0.5}]
+        listing = {key: value for key, value in examples("step").items() if key not in ("score", "through")}
+        assert run("links", listing | start)[0]["edge"] == number(edge.id)
+        assert run("meet", examples("meet")) == [{"score": 0.45}]
+        assert [row["rank"] for row in run("pagerank", examples("pagerank"))] == pytest.approx(
+            [0.2875, 0.7125]
+        )
+        assert [len(run(name, examples(name))) for name in ("nodes", "projection", "drift", "suspects")] == [
+            2,
+            1,
+            1,
+            2,
+        ]
