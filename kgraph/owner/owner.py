@@ -56,6 +56,10 @@ class Owner:
         self._opened.set()
         return self.service
 
+    def hold(self) -> None:
+        """Instead of `open`: keep callers waiting until `close` sends them on to the next owner."""
+        self._announce(wire.DEFAULT_TIMEOUT)
+
     def _announce(self, timeout: float) -> None:
         address = {
             "pid": self.pid,
@@ -118,7 +122,7 @@ class Owner:
             self.dismissed.set()
             return self._send_on(reply)
         call = calls.Call(
-            reply.send, message["request"], message["session"], message["as_of"], retryable=True
+            reply.send, message["request"], message["session"], message["as_of"], retryable=True, direct=message.get("direct", False)
         )
         return self.call(message["operation"], message["arguments"], call)
 

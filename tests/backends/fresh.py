@@ -17,6 +17,7 @@ GIVEN = {
     for name in ("uri", "user", "password", "database")
     if (value := os.environ.get(f"KGRAPH_NEO4J_{name.upper()}"))
 }
+_DROPPED = 20_000
 #: Closed when the tests end.
 resources = ExitStack()
 
@@ -49,9 +50,8 @@ def ask(statement, **parameters):
 
 def drop(name):
     labels = "KgraphMemory|KgraphChange|KgraphEmbedding|KgraphState"
-    while ask(
-        f"MATCH (n:{labels} {{graph: $name}}) WITH n LIMIT 20000 DETACH DELETE n RETURN count(*)", name=name
-    )[0][0]:
+    statement = f"MATCH (n:{labels} {{graph: $name}}) WITH n LIMIT {_DROPPED} DETACH DELETE n RETURN count(*)"
+    while ask(statement, name=name) == [(_DROPPED,)]:
         pass
 
 

@@ -81,23 +81,15 @@ class Neo4jReader:
     """See `Reader`. kgraph's own files pass over records newer than `newest`, which this server does not know yet."""
 
     def __init__(self, connection: Connection, newest: int) -> None:
-        self._connection = connection
-        self._bounds = {"graph": connection.graph, "newest": newest}
+        self._connection, self._newest = connection, newest
 
     def run(self, name: str, parameters: Mapping[str, Any], rows: Columns | None = None) -> Columns:
-        given = {
-            **parameters,
-            **{key: column.tolist() for key, column in (rows or {}).items()},
-            **self._bounds,
-        }
-
-        def work(tx: neo4j.ManagedTransaction) -> Columns:
-            # The files return each column as lists, which the driver reads many times faster than rows.
-            result = tx.run(cypher_file("neo4j", name), given)
-            names, parts = result.keys(), list(result)
-            return {name: _column([value for part in parts for value in part[name]]) for name in names}
-
-        return self._connection.managed(work, reading=True)
+        lists = {key: column.tolist() for key, column in (rows or {}).items()}
+        statement = cypher_file("neo4j", name)
+        # The files return each column as lists, which the driver reads many times faster than rows.
+        parts = self._connection.read(statement, anywhere=True, newest=self._newest, **parameters, **lists)
+        names = parts[0].keys()
+        return {name: _column([value for part in parts for value in part[name]]) for name in names}
 
     def query(
         self, text: str, parameters: Mapping[str, Any], seconds: float, limit: int

@@ -23,6 +23,8 @@ _CONNECT_SECONDS, _RETRY_SECONDS = 5, 5
 #: A writer that hangs holds the head's lock, and so keeps every other waiting, for no longer than this.
 _TRANSACTION_SECONDS = 900
 _OLDEST_SERVER = (5, 26)
+#: Hints fix the plans. Planning again as the graph grows would only stall a writer who holds the head's lock.
+_PLAN_ONCE = "CYPHER replan=skip "
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # Else each retry is printed on standard error.
 
@@ -90,16 +92,35 @@ class Connection:
     def _session(self, **options: Any) -> neo4j.Session:
         if self._closed:
             raise Unavailable("The store has been closed. Open it again.")
-        return self._driver.session(database=self._settings.database, **options)
+        return self._driver.session(database=self._settings.database, fetch_size=PAGE, **options)
 
     def probe(self, statement: str, **parameters: Any) -> list[Any]:
         """Read from the leader in one exchange, without retries, and even during an outage."""
         with self._translated(), self._session() as session:
             earlier = self._bookmarks.get_bookmarks()
-            rows = list(session.run(statement, parameters, graph=self.graph))
+            rows = list(session.run(_PLAN_ONCE + statement, parameters, graph=self.graph))
             # Whichever member of a cluster answers a later read must have seen as much.
             self._bookmarks.update_bookmarks(earlier, session.last_bookmarks().raw_values)
             return rows
+
+    def read(self, statement: str, /, *, anywhere: bool = False, **parameters: Any) -> list[Any]:
+        """One exchange if all goes well, where a managed transaction takes three.
+
+        The leader of a cluster answers, or with `anywhere` any member that has seen all that this process has.
+        """
+        if self.outage:
+            raise Unavailable(self.outage)
+        mode = neo4j.READ_ACCESS if anywhere else neo4j.WRITE_ACCESS
+        with (
+            self._translated(),
+            self._session(bookmark_manager=self._bookmarks, default_access_mode=mode) as session,
+        ):
+            try:
+                return self._runner(session)(statement, **parameters)
+            except (exceptions.DriverError, exceptions.Neo4jError) as error:
+                if not error.is_retryable():
+                    raise
+        return self.managed(lambda tx: self._runner(tx)(statement, **parameters), reading=anywhere)
 
     def managed(
         self,
@@ -112,15 +133,16 @@ class Connection:
         if self.outage:
             raise Unavailable(self.outage)
         timed = neo4j.unit_of_work(timeout=seconds or _TRANSACTION_SECONDS)(work)
-        with self._translated(), self._session(bookmark_manager=self._bookmarks, fetch_size=PAGE) as session:
+        with self._translated(), self._session(bookmark_manager=self._bookmarks) as session:
             return session.execute_read(timed) if reading else session.execute_write(timed)
 
-    def transaction(self, work: Callable[[Run], T]) -> T:
-        return self.managed(
-            lambda tx: work(lambda statement, **given: list(tx.run(statement, given, graph=self.graph)))
-        )
+    def _runner(self, within: neo4j.Session | neo4j.ManagedTransaction) -> Run:
+        return lambda statement, **given: list(within.run(_PLAN_ONCE + statement, given, graph=self.graph))
 
-    def run(self, statement: str, **parameters: Any) -> list[Any]:
+    def transaction(self, work: Callable[[Run], T]) -> T:
+        return self.managed(lambda tx: work(self._runner(tx)))
+
+    def write(self, statement: str, **parameters: Any) -> list[Any]:
         return self.transaction(lambda run: run(statement, **parameters))
 
     @contextmanager

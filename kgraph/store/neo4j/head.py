@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 from kgraph.errors import Refused, Unavailable
 from kgraph.store.changes import FORMAT_VERSION, Entry, Head
 from kgraph.store.database import cypher_file
+from kgraph.store.journal import REPLIES_KEPT
 from kgraph.store.neo4j.connection import Connection, Run
 
 #: A change node `c` as the fields of an `Entry`.
 ENTRY = f"[{', '.join(f'c.{name}' for name in Entry._fields)}]"
-_HEAD = "MATCH (h:KgraphState {graph: $graph, name: 'head'})"
+_HEAD = "MATCH (h:KgraphState {graph: $graph, name: 'head'}) USING INDEX h:KgraphState(graph, name)"
+_LOCK = f"{_HEAD} SET h.writes = h.writes + 1"
 _STATE = f"""
 WITH h, h.number AS number
 OPTIONAL MATCH (seen:KgraphChange {{graph: $graph, number: $seen}}) USING INDEX seen:KgraphChange(graph, number)
@@ -18,12 +20,20 @@ WITH h, number, seen
 OPTIONAL MATCH (c:KgraphChange {{graph: $graph, number: number}}) USING INDEX c:KgraphChange(graph, number)
 RETURN h {{.identity, .format, .moving, .newest_edge, .writes}}, number, {ENTRY.replace("c.body", "null")}, seen.digest
 """
+_ADVANCE = f"""
+{_HEAD} SET h.number = $number, h.newest_edge = $edge
+WITH h WHERE $reply IS NOT NULL
+MERGE (r:KgraphState {{graph: $graph, name: $slot}}) SET r += $reply
+"""
 _CREATE = """
 MERGE (h:KgraphState {graph: $graph, name: 'head'})
 ON CREATE SET h.identity = $identity, h.format = $format, h.number = 0, h.newest_edge = -1, h.writes = 0
 MERGE (id:KgraphState {graph: $graph, name: 'meta id'}) ON CREATE SET id.value = h.identity
 RETURN h.identity
 """
+
+#: A request and its answer.
+Reply = tuple[str, bytes]
 
 
 class State(NamedTuple):
@@ -36,7 +46,7 @@ class State(NamedTuple):
 
 def identity_of(connection: Connection) -> str | None:
     """What tells this graph from any other of the same name; None if it has not been created."""
-    rows = connection.probe(f"{_HEAD} RETURN h.identity")
+    rows = connection.probe("MATCH (h:KgraphState {graph: $graph, name: 'head'}) RETURN h.identity")
     return rows[0][0] if rows else None
 
 
@@ -44,18 +54,18 @@ def create(connection: Connection) -> str:
     """Make the constraints and indexes that the database lacks, and an empty graph. Returns its identity."""
     present = {
         name
-        for (name,) in connection.run("SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN name")
+        for (name,) in connection.write("SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN name")
     }
     for statement in cypher_file("neo4j", "schema").split(";")[:-1]:
         if (name := statement.partition(" IF NOT EXISTS")[0].split()[-1]) not in present:
             try:
-                connection.run(statement)
+                connection.write(statement)
             except Unavailable:
-                connection.run(
+                connection.write(
                     statement
                 )  # IF NOT EXISTS does not cover a server that creates it at the same time.
-            connection.run("CALL db.awaitIndex($name)", name=name)
-    return str(connection.run(_CREATE, identity=os.urandom(16).hex(), format=FORMAT_VERSION)[0][0])
+            connection.write("CALL db.awaitIndex($name)", name=name)
+    return str(connection.write(_CREATE, identity=os.urandom(16).hex(), format=FORMAT_VERSION)[0][0])
 
 
 class HeadNode:
@@ -70,17 +80,23 @@ class HeadNode:
 
     def lock(self, run: Run) -> State:
         """Other writers wait from here until the transaction ends."""
-        return self._state(run, f"{_HEAD} SET h.writes = h.writes + 1")
+        return self._state(run, _LOCK)
 
-    def advance(self, run: Run, number: int, newest_edge: int) -> None:
-        run(f"{_HEAD} SET h.number = $number, h.newest_edge = $edge", number=number, edge=newest_edge)
+    def advance(self, run: Run, state: State, number: int, newest_edge: int, reply: Reply | None) -> None:
+        slot = f"reply {state.writes % REPLIES_KEPT}"
+        kept = reply and {"request": reply[0], "body": reply[1], "after": state.head.number}
+        run(_ADVANCE, number=number, edge=newest_edge, slot=slot, reply=kept)
 
     def committed(self, last: Entry) -> None:
         self._seen = max(self._seen, (last.number, last.digest), key=lambda seen: seen[0])
 
-    def set_moving(self, moving: bool) -> None:
-        """While a migration fills the graph, only the migration may use it."""
-        self._connection.run(f"{_HEAD} SET h.moving = $moving", moving=moving or None)
+    def begin_moving(self, number: int) -> bool:
+        """Close the graph to all but a migration, unless it has gone on from that change."""
+        statement = f"{_LOCK} WITH h WHERE h.number = $number SET h.moving = true RETURN true"
+        return bool(self._connection.write(statement, number=number))
+
+    def end_moving(self) -> None:
+        self._connection.write(f"{_HEAD} REMOVE h.moving")
 
     def _state(self, run: Run, start: str) -> State:
         seen, digest = self._seen

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from kgraph import calls
 from kgraph.errors import Conflict, Damaged, Error, Unavailable
 from kgraph.model import number
-from kgraph.store.changes import Change, Codec, Embedding, Entry, Head, Plain, seal, unseal
-from kgraph.store.journal import REPLIES_KEPT, Commit, Prepare
+from kgraph.store.changes import Codec, Embedding, Entry, Head, Plain, seal, unseal
+from kgraph.store.journal import Commit, Prepare
 from kgraph.store.neo4j.connection import PAGE, Connection, Run, Unconfirmed
 from kgraph.store.neo4j.graph import COUNTS, GraphWriter, in_pages
 from kgraph.store.neo4j.head import ENTRY, HeadNode, Overtaken, State
@@ -35,12 +35,14 @@ MATCH (c:KgraphChange {{graph: $graph, subject: $subject}}) USING INDEX c:Kgraph
 RETURN {ENTRY} ORDER BY c.number
 """
 _STATE = "(s:KgraphState {graph: $graph, name: $name})"
+_FIND_STATE = f"MATCH {_STATE} USING INDEX s:KgraphState(graph, name)"
+_STATES = (
+    "MATCH (s:KgraphState {graph: $graph}) USING INDEX s:KgraphState(graph, name) WHERE s.name STARTS WITH"
+)
 _REPLY = """
 MATCH (r:KgraphState {graph: $graph, request: $request}) USING INDEX r:KgraphState(graph, request) RETURN r.body
 """
-_ERASE_REPLIES = """
-MATCH (r:KgraphState {graph: $graph}) WHERE r.name STARTS WITH 'reply ' AND r.after <= $until REMOVE r.body
-"""
+_ERASE_REPLIES = f"{_STATES} 'reply ' AND s.after <= $until REMOVE s.body"
 # The first SET takes the node's lock, so that the holder is read after any rival has committed.
 _LEASE = f"""
 MERGE {_STATE} SET s.asked = timestamp()
@@ -83,7 +85,7 @@ class Neo4jJournal:
         )
 
     def head(self) -> Head:
-        return self._patiently(lambda: self.connection.transaction(self.head_node.read)).head
+        return self._patiently(lambda: self.head_node.read(self.connection.read)).head
 
     def probe(self) -> Head:
         """The head, without retries, and even during an outage. An empty one while a commit is half visible."""
@@ -99,11 +101,8 @@ class Neo4jJournal:
             state = self.head_node.lock(run)
             commit = prepare(state.head, self._earlier_reply(run, request))
             entries = list(seal(commit.changes, state.head, self.codec))
-            self._insert(run, state, entries, commit.changes, commit.embeddings)
-            if commit.reply is not None and (entries or commit.embeddings):
-                keep = f"MERGE {_STATE} SET s.request = $request, s.after = $after, s.body = $body"
-                slot = f"reply {state.writes % REPLIES_KEPT}"
-                run(keep, name=slot, request=request, after=state.head.number, body=commit.reply)
+            if entries or commit.embeddings:
+                self._insert(run, state, entries, commit, request)
             return commit, entries
 
         commit, entries = self._exactly_once(work)
@@ -140,34 +139,27 @@ class Neo4jJournal:
             state = self.head_node.lock(run)
             if sealed and sealed[0].previous != state.head.hash:
                 raise Conflict(f"Something else has written to {self.connection.name} meanwhile.")
-            self._insert(run, state, sealed, list(unseal(sealed, self.codec)), vectors)
+            self._insert(run, state, sealed, Commit(list(unseal(sealed, self.codec)), vectors))
 
         self.connection.transaction(work)
 
     def _insert(
-        self,
-        run: Run,
-        state: State,
-        entries: list[Entry],
-        changes: Sequence[Change],
-        vectors: Sequence[Embedding],
+        self, run: Run, state: State, entries: list[Entry], commit: Commit, request: str = ""
     ) -> None:
-        if entries:
-            for start in range(0, len(entries), PAGE):
-                run(_APPEND, rows=[list(entry) for entry in entries[start : start + PAGE]])
-                if len(entries) > PAGE:
-                    calls.progress("Writing to Neo4j", start, len(entries))
-            delta = Delta.of(changes)
-            self._graph.apply(run, delta, state.newest_edge)
-            newest = max([state.newest_edge, *(number(edge.id) for edge in delta.edges)])
-            self.head_node.advance(run, entries[-1].number, newest)
-        in_pages(run, _SAVE_EMBEDDINGS, [list(each) for each in vectors])
+        for start in range(0, len(entries), PAGE):
+            run(_APPEND, rows=[list(entry) for entry in entries[start : start + PAGE]])
+        delta = Delta.of(commit.changes)
+        self._graph.apply(run, delta, state.newest_edge)
+        in_pages(run, _SAVE_EMBEDDINGS, [list(each) for each in commit.embeddings])
+        newest = max([state.newest_edge, *(number(edge.id) for edge in delta.edges)])
+        reply = None if commit.reply is None else (request, commit.reply)
+        self.head_node.advance(run, state, state.head.number + len(entries), newest, reply)
 
     def erase(self, memories: Sequence[str], until: int) -> None:
         def work(run: Run) -> None:
             run(f"{_OF_MEMORIES} IN $memories DELETE v", memories=list(memories))
             # Every server carries out every erasure, but only the first has to go through the whole list.
-            if not run(f"MATCH {_STATE} WHERE s.memories = $memories RETURN 1", **erasure):
+            if not run(f"{_FIND_STATE} WHERE s.memories = $memories RETURN 1", **erasure):
                 about = "any(memory IN split(c.memories, ' ') WHERE memory IN $memories)"
                 run(f"{_BETWEEN} AND {about} REMOVE c.body", after=0, **erasure)
                 run(_ERASE_REPLIES, until=until)
@@ -187,7 +179,7 @@ class Neo4jJournal:
         def read() -> list[Entry]:
             nonlocal until
             query = f"{_BETWEEN} WITH c ORDER BY c.number RETURN collect({ENTRY})"
-            while len(rows := self.connection.run(query, after=after, until=until)[0][0]) < until - after:
+            while len(rows := self.connection.read(query, after=after, until=until)[0][0]) < until - after:
                 if (last := self.head().number) >= until:
                     raise Overtaken
                 until = last
@@ -196,26 +188,27 @@ class Neo4jJournal:
         return self._patiently(read)
 
     def about(self, subject: str) -> list[Entry]:
-        return [Entry._make(fields) for (fields,) in self.connection.run(_ABOUT, subject=subject)]
+        return [Entry._make(fields) for (fields,) in self.connection.read(_ABOUT, subject=subject)]
 
     def number_at(self, time: int) -> int:
         numbers = range(1, self.head().number + 1)
 
-        def search(run: Run) -> int:  # Times never fall, so they need no index.
-            query = f"{_BETWEEN} RETURN c.time"
-            return bisect.bisect_right(numbers, time, key=lambda n: run(query, after=n - 1, until=n)[0][0])
+        def time_of(number: int) -> int:
+            return int(
+                self.connection.read(f"{_BETWEEN} RETURN c.time", after=number - 1, until=number)[0][0]
+            )
 
-        return self.connection.transaction(search)
+        return bisect.bisect_right(numbers, time, key=time_of)  # Times never fall, so they need no index.
 
     def counts(self) -> tuple[int, int]:
         """How many memories and edges the graph holds."""
-        memories, edges = self.connection.run(COUNTS)[0]
+        memories, edges = self.connection.read(COUNTS)[0]
         return memories, edges
 
     # Embeddings
 
     def _embeddings(self, match: str, **parameters: Any) -> list[Embedding]:
-        rows = self.connection.run(f"{match} RETURN collect([v.memory, v.stamp, v.vectors])", **parameters)
+        rows = self.connection.read(f"{match} RETURN collect([v.memory, v.stamp, v.vectors])", **parameters)
         return list(map(Embedding._make, rows[0][0]))
 
     def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
@@ -246,20 +239,20 @@ class Neo4jJournal:
 
     def facts(self) -> dict[str, str]:
         """Every `meta` there is."""
-        query = (
-            "MATCH (s:KgraphState {graph: $graph}) WHERE s.name STARTS WITH 'meta ' RETURN s.name, s.value"
-        )
-        return {name.removeprefix("meta "): value for name, value in self.connection.run(query)}
+        query = f"{_STATES} 'meta ' RETURN s.name, s.value"
+        return {name.removeprefix("meta "): value for name, value in self.connection.read(query)}
 
     def meta(self, name: str) -> str | None:
         return self.facts().get(name)
 
     def set_meta(self, name: str, value: str) -> None:
-        self.connection.run(f"MERGE {_STATE} SET s.value = $value", name=f"meta {name}", value=value)
+        self.connection.write(f"MERGE {_STATE} SET s.value = $value", name=f"meta {name}", value=value)
 
     def lease(self, name: str, seconds: float) -> bool:
         self._leases.add(name := f"lease {name}")
-        return bool(self.connection.run(_LEASE, name=name, holder=self._holder, milliseconds=seconds * 1000))
+        return bool(
+            self.connection.write(_LEASE, name=name, holder=self._holder, milliseconds=seconds * 1000)
+        )
 
     def size(self) -> int:
         return 0
@@ -267,8 +260,10 @@ class Neo4jJournal:
     def close(self) -> None:
         try:
             for name in self._leases:
-                release = f"MATCH {_STATE} SET s.asked = timestamp() WITH s WHERE s.holder = $holder REMOVE s.holder"
-                self.connection.run(release, name=name, holder=self._holder)
+                release = (
+                    f"{_FIND_STATE} SET s.asked = timestamp() WITH s WHERE s.holder = $holder REMOVE s.holder"
+                )
+                self.connection.write(release, name=name, holder=self._holder)
         except Error as error:
             calls.log.info("A lease is left to run out: %s", error)
         finally:
