@@ -25,6 +25,7 @@ class Call:
     """One call of an operation, through whichever door.
 
     `retryable` says that the caller may send it again, so its reply has to be kept with its changes.
+    A `direct` call comes from another store's router, and is not routed again.
     """
 
     listener: Listener = _log_warnings
@@ -32,6 +33,7 @@ class Call:
     session: str | None = None
     as_of: str | None = None
     retryable: bool = False
+    direct: bool = False
     writes: int = 0
 
 

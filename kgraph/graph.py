@@ -89,6 +89,10 @@ class Graph(Memories, Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trus
         """The same store for another session or time. Closing it leaves this graph open."""
         return _View(self._connection, session=session or self._session, as_of=as_of or self._as_of)
 
+    def in_session(self, session: str) -> "Graph":
+        """This graph as a session sees it, with its own short-lived paths such as `/scratch/`."""
+        return self._view(session=session)
+
     def as_of(self, time: Time) -> "Graph":
         """A read-only graph of what the store knew at a moment, before later edits, deletions and reinforcements.
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 DEFAULT_NAMESPACE = "default"
+#: The route of whatever is kept in the store itself.
+DURABLE = "durable"
 DEFAULT_DECAY = 0.001
 SECONDS_PER_DAY = 86_400
 KINDS = ("memory", "pattern", "decision", "entity", "task", "observation", "lesson")
@@ -84,7 +86,7 @@ class Memory(Record, kw_only=True, frozen=True):
         witness_id: The witness that signed it, if any.
         expired: Whether it has expired. A chain still shows its key, without its value.
         superseded_by: The key of the memory that now stands in its place, if any.
-        route: The back end that holds it, when its key is a routed path.
+        route: Where it is kept: `durable`, `session`, or the name of another store.
     """
 
     id: str
@@ -109,7 +111,7 @@ class Memory(Record, kw_only=True, frozen=True):
     # Worked out when read, never stored:
     expired: bool = False
     superseded_by: str | None = None
-    route: str | None = None
+    route: str | None = DURABLE
 
     def __hash__(self) -> int:
         return hash((self.id, self.version))

@@ -43,6 +43,8 @@ class Operation:
         self.parameters = {parameter.name: parameter for parameter in others}
         #: The type of each parameter as plain data: a time is text or a number, and a memory is its id.
         self.types = {name: _plain_type(hints[name]) for name in self.parameters}
+        #: The parameters that refer to memories.
+        self.references = [name for name in self.parameters if Memory in typing.get_args(hints[name])]
         self.returns = hints["return"]
         self._positional = [each.name for each in others if each.kind is each.POSITIONAL_OR_KEYWORD]
         self._required = [each.name for each in others if each.default is each.empty]

@@ -174,8 +174,17 @@ def send(
         raise Gone from None
 
 
-def start(folder: str, listener: Listener | None = None, *, wait: bool = True) -> None:
-    """Start a background owner unless there is an owner. With `wait`, raise whatever keeps it from opening."""
+def _without_settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("KGRAPH_")}
+
+
+def start(
+    folder: str, listener: Listener | None = None, *, wait: bool = True, settings: Plain | None = None
+) -> None:
+    """Start a background owner unless there is an owner. With `wait`, raise whatever keeps it from opening.
+
+    `settings` takes the place of this process's `KGRAPH_*` variables.
+    """
     lock = take_lock(folder)
     if lock is None:
         return
@@ -193,6 +202,7 @@ def start(folder: str, listener: Listener | None = None, *, wait: bool = True) -
                 stderr=nothing,
                 pass_fds=(lock, theirs.fileno()),
                 start_new_session=True,
+                env=None if settings is None else _without_settings() | settings,
             )
         if not wait:
             child.returncode = (
@@ -221,8 +231,17 @@ def _release(version: str) -> list[int]:
     return [int(part) for part in version.split(".") if part.isdigit()]
 
 
+def _outdated(owner: Plain) -> bool:
+    return bool(owner["background"]) and _release(owner["version"]) < _release(kgraph.__version__)
+
+
+def is_current(owner: Plain) -> bool:
+    """Whether a call can be sent to it as it is."""
+    return owner["protocol"] == PROTOCOL and not _outdated(owner)
+
+
 def _usable(owner: Plain) -> bool:
-    if owner["background"] and _release(owner["version"]) < _release(kgraph.__version__):
+    if _outdated(owner):
         stop(owner)
         return False
     if owner["protocol"] != PROTOCOL:
@@ -250,7 +269,7 @@ def call(
             if owner and _usable(owner):
                 return send(owner, "/call", body, listener)
             if owner is None and not take_over:
-                start(folder, listener)
+                start(folder, listener, settings=body["environment"])
         except Gone:
             losses, since = losses + 1, time.monotonic()
         if find(folder) in (None, owner):

@@ -67,12 +67,15 @@ def versions(changes: list[Change]) -> list[Memory]:
     return kept
 
 
-def history(store: Store, ref: Ref, *, namespace: str | None = None) -> list[Memory]:
+def history(
+    store: Store, ref: Ref, *, namespace: str | None = None, session: str | None = None
+) -> list[Memory]:
     """Every version of a memory, oldest first, even after it has expired or been deleted.
 
     Args:
         ref: The memory: its id, its key or `namespace:key`.
         namespace: Where to look for the key; by default everywhere.
+        session: The session to look in, for a short-lived path such as `/scratch/`.
     """
     found: list[Memory] = []
     for identity in lives(store, ref, namespace):

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from kgraph.errors import InvalidInput
-from kgraph.memories import batch, history, links, reading, upkeep, writing
+from kgraph.memories import batch, history, links, reading, sessions, upkeep, writing
 from kgraph.memories.backup import export, restore
 from kgraph.operation import Operations, operation
 from kgraph.store.files import write_whole
@@ -24,6 +24,7 @@ class Memories(Operations):
     history = operation(history.history)
     stats = operation(upkeep.stats)
     cleanup = operation(upkeep.cleanup)
+    end_session = operation(sessions.end_session, writes=True)
     _memories_by_id = operation(reading.memories_by_id)
     _edges_around = operation(reading.edges_around)
     export_document = operation(export.export_document)

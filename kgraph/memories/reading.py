@@ -40,12 +40,13 @@ def make_filter(
     )
 
 
-def get(store: Store, ref: Ref, *, namespace: str | None = None) -> Memory:
+def get(store: Store, ref: Ref, *, namespace: str | None = None, session: str | None = None) -> Memory:
     """One memory. An unknown or expired one is an error.
 
     Args:
         ref: Its id, its key or `namespace:key`.
         namespace: Where to look for the key; by default everywhere.
+        session: The session to look in, for a short-lived path such as `/scratch/`.
     """
     return store.show(store.resolve(ref, namespace))
 

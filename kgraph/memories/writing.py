@@ -188,12 +188,20 @@ def remove(tx: Transaction, memory: Memory) -> None:
         entities.drop_if_unused(tx, edge.target)
 
 
-def delete(tx: Transaction, ref: Ref, *, namespace: str | None = None, purge: bool = False) -> Memory:
+def delete(
+    tx: Transaction,
+    ref: Ref,
+    *,
+    namespace: str | None = None,
+    session: str | None = None,
+    purge: bool = False,
+) -> Memory:
     """Delete a memory and its edges, and return it. Its history stays unless it is purged.
 
     Args:
         ref: The memory: its id, its key or `namespace:key`.
         namespace: Where to look for the key; by default everywhere.
+        session: The session to look in, for a short-lived path such as `/scratch/`.
         purge: Also erase every version's text from the history, the indexes and the store's files. This works
             on a memory that was deleted earlier too, and cannot be undone.
     """

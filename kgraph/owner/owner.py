@@ -122,7 +122,12 @@ class Owner:
             self.dismissed.set()
             return self._send_on(reply)
         call = calls.Call(
-            reply.send, message["request"], message["session"], message["as_of"], retryable=True, direct=message.get("direct", False)
+            reply.send,
+            message["request"],
+            message["session"],
+            message["as_of"],
+            retryable=True,
+            direct=message.get("direct", False),
         )
         return self.call(message["operation"], message["arguments"], call)
 

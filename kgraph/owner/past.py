@@ -1,13 +1,11 @@
 """The throwaway stores that answer `as_of`."""
 
-import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 from kgraph.clock import from_micros, micros
 from kgraph.errors import InvalidInput
+from kgraph.store.pool import Pool
 from kgraph.store.store import Store
 
 _KEPT = 3
@@ -18,9 +16,7 @@ class Past:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._replays: dict[tuple[datetime, int, int], Store] = {}
-        self._users: Counter[tuple[datetime, int, int]] = Counter()
-        self._lock = threading.Lock()
+        self._pool = Pool(_KEPT)
 
     def _position(self, time: datetime) -> int:
         journal = self._store.journal
@@ -39,22 +35,11 @@ class Past:
             )
         return position
 
-    @contextmanager
-    def at(self, time: datetime) -> Iterator[Store]:
-        key = (time, self._position(time), self._store.generation)
-        with self._lock:
-            replay = self._replays[key] = self._replays.pop(key, None) or self._store.replay(key[1], time)
-            self._users[key] += 1
-        try:
-            yield replay
-        finally:
-            with self._lock:
-                self._users -= Counter([key])
-                for old in list(self._replays)[:-_KEPT]:
-                    if not self._users[old]:
-                        self._replays.pop(old).close()
+    def at(self, time: datetime) -> AbstractContextManager[Store]:
+        position = self._position(time)
+        return self._pool.using(
+            (time, position, self._store.generation), lambda: self._store.replay(position, time)
+        )
 
     def close(self) -> None:
-        with self._lock:
-            while self._replays:
-                self._replays.popitem()[1].close()
+        self._pool.close()

@@ -16,6 +16,7 @@ from kgraph.operation import Operation
 from kgraph.owner import doctor  # noqa: F401 (it adds an operation)
 from kgraph.owner.opening import open_store
 from kgraph.owner.past import Past
+from kgraph.routing.router import Router
 from kgraph.store import sqlite_journal
 from kgraph.store.embedded import is_encrypted
 
@@ -25,6 +26,11 @@ class Service:
         self, folder: Path | None, clock: Clock | None = None, embedder: Embedder | None = None
     ) -> None:
         self.store = open_store(folder, config.load(folder, os.environ), clock, embedder)
+        try:
+            self._router = Router(self.store)
+        except BaseException:
+            self.store.close()
+            raise
 
     def call(self, name: str, arguments: Mapping[str, Any], call: calls.Call) -> Any:
         """Run an operation. Whatever goes wrong is raised as a `kgraph.Error`."""
@@ -47,7 +53,11 @@ class Service:
 
     def _run(self, operation: Operation, arguments: Mapping[str, Any], call: calls.Call) -> Any:
         if call.as_of is None:
-            return operation.run(self.store, arguments)
+            return (
+                operation.run(self.store, arguments)
+                if call.direct
+                else self._router.run(operation, arguments)
+            )
         with self.store.part(Past).at(parse_time(call.as_of, "as_of")) as replay:
             return operation.run(replay, arguments)
 

@@ -46,6 +46,7 @@ def search(
     threshold: float | None = None,
     expand: bool = True,
     superseded: bool = False,
+    include_global: bool = False,
     task_id: str | None = None,
 ) -> list[Hit]:
     """Find memories by their words, their meaning and their neighbours, best first.
@@ -66,6 +67,7 @@ def search(
         threshold: Only hits with at least this score.
         expand: Whether memories lend score to those linked to them and those beside them in a session.
         superseded: Whether memories that have a successor are returned too.
+        include_global: Whether your global store is searched too, as `recall` and `context` always do.
         task_id: The task that this is for, so that its `feedback` reaches the hits.
     """
     scope = scope_of(

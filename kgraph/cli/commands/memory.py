@@ -9,6 +9,7 @@ from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, commas, js
 from kgraph.errors import InvalidInput
 
 KEY = option("--key", "-k", required=True, help="the memory: its key, its id or namespace:key")
+SESSION = option("--session", help="the session of a short-lived path (default: KGRAPH_SESSION)")
 
 
 def stored(memory: dict[str, Any]) -> str:
@@ -78,10 +79,12 @@ def _details(memory: dict[str, Any]) -> str:
     return "\n\n".join(part.rstrip() for part in parts if part)
 
 
-@command("memory retrieve", KEY, NAMESPACE, AS_OF, example="kgraph memory retrieve --key pool-exhausted")
+@command(
+    "memory retrieve", KEY, NAMESPACE, SESSION, AS_OF, example="kgraph memory retrieve --key pool-exhausted"
+)
 def retrieve(cli: Invocation) -> None:
     """Show one memory."""
-    cli.show(cli.call("get", ref=cli.args.key, namespace=cli.args.namespace), _details)
+    cli.show(cli.call("get", ref=cli.args.key, **cli.given("namespace", "session")), _details)
 
 
 @command(
@@ -90,6 +93,7 @@ def retrieve(cli: Invocation) -> None:
     option("--kind", type=commas, help="only these kinds"),
     option("--tags", type=commas, help="only memories with all of these tags"),
     option("--tier", type=commas, help="only these tiers"),
+    option("--session", help="only this session's"),
     option("--prefix", help="only keys that start with this"),
     option("--since", metavar="TIME", help="only what occurred at or after this time"),
     option("--until", metavar="TIME", help="only what occurred at or before this time"),
@@ -106,7 +110,9 @@ def list_(cli: Invocation) -> None:
         return text.table(("key", "kind", "occurred", "value"), rows) if rows else "No memories."
 
     screenful = {"limit": 50} if cli.args.format == "text" and sys.stdout.isatty() else {}
-    given = cli.given("namespace", "kind", "tags", "tier", "prefix", "since", "until", "limit", "offset")
+    given = cli.given(
+        "namespace", "kind", "tags", "tier", "session", "prefix", "since", "until", "limit", "offset"
+    )
     cli.show(cli.call("memories", **screenful | given), as_text)
 
 
@@ -114,6 +120,7 @@ def list_(cli: Invocation) -> None:
     "memory delete",
     KEY,
     NAMESPACE,
+    SESSION,
     switch("--purge", help="also erase its text from the history, the indexes and the store's files"),
     switch("--yes", "-y", "--force", help="do not ask before purging"),
     example="kgraph memory delete --key leaked-token --purge",
@@ -122,12 +129,12 @@ def delete(cli: Invocation) -> int:
     """Delete a memory and its edges."""
     if cli.args.purge and not cli.confirm(f"Erase every version of {cli.args.key!r} for good?"):
         return 1
-    memory = cli.call("delete", ref=cli.args.key, **cli.given("namespace", "purge"))
+    memory = cli.call("delete", ref=cli.args.key, **cli.given("namespace", "session", "purge"))
     cli.show(memory, lambda memory: f"{'Purged' if cli.args.purge else 'Deleted'} {text.name(memory)}.")
     return 0
 
 
-@command("memory history", KEY, NAMESPACE, example="kgraph memory history --key pool-exhausted")
+@command("memory history", KEY, NAMESPACE, SESSION, example="kgraph memory history --key pool-exhausted")
 def history(cli: Invocation) -> None:
     """List every version of a memory, even a deleted one."""
 
@@ -135,7 +142,7 @@ def history(cli: Invocation) -> None:
         rows = [(m["version"], text.moment(m["updated_at"]), m["agent"] or "-", m["value"]) for m in versions]
         return text.table(("version", "stored", "agent", "value"), rows)
 
-    cli.show(cli.call("history", ref=cli.args.key, namespace=cli.args.namespace), as_text)
+    cli.show(cli.call("history", ref=cli.args.key, **cli.given("namespace", "session")), as_text)
 
 
 def _figures(stats: dict[str, Any]) -> str:
@@ -182,3 +189,14 @@ def cleanup(cli: Invocation) -> None:
         return "\n".join(lines) or "Nothing has expired."
 
     cli.show(cli.call("cleanup", **cli.given("namespace", "dry_run")), as_text)
+
+
+@command(
+    "end-session",
+    option("session", nargs="?", help="the session (default: KGRAPH_SESSION)"),
+    example="kgraph end-session review-42",
+)
+def end_session(cli: Invocation) -> None:
+    """Delete what a session keeps under short-lived paths such as /scratch/."""
+    ended = cli.call("end_session", session=cli.args.session)
+    cli.show(ended, lambda had: "The session's data is deleted." if had else "The session kept nothing.")

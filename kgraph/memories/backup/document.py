@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from kgraph.clock import optional_time, parse_time
 from kgraph.errors import InvalidInput, Refused
 from kgraph.memories import erasure, fields
-from kgraph.model import KINDS, TIERS, Edge, Memory, Note, Stored, is_placeholder
+from kgraph.model import DURABLE, KINDS, TIERS, Edge, Memory, Note, Stored, is_placeholder
 from kgraph.store.changes import FORMAT_VERSION, Change, memories_of
 
 FORMAT = "kgraph-export"
@@ -218,7 +218,7 @@ def _record(record: R) -> R:
             digest=hashlib.sha256(fields.text(record.value, "value").encode()).hexdigest(),
             expired=False,
             superseded_by=None,
-            route=None,
+            route=DURABLE,
             **times,
         )
     except InvalidInput as error:

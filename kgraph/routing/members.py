@@ -1,0 +1,79 @@
+"""Running an operation on one of the graphs behind a router."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from kgraph import calls, location, wire
+from kgraph.errors import InvalidInput
+from kgraph.memories.sessions import Sessions
+from kgraph.model import DURABLE, Memory, Record
+from kgraph.operation import OPERATIONS, Operation
+from kgraph.routing.routes import GLOBAL, SESSION
+from kgraph.store import sqlite_journal
+from kgraph.store.store import Store
+
+#: Another store has settings of its own. Only these variables of this process reach it.
+_PASSED_ON = ("KGRAPH_MODEL_CACHE", "KGRAPH_IDLE_SECONDS", "KGRAPH_OWNER_TIMEOUT", "KGRAPH_ENCRYPTION_KEY")
+
+
+def label(member: str) -> str:
+    """How results name a back end. Another store's path is the server's own business."""
+    return os.path.basename(member)
+
+
+def _labelled(result: Any, route: str) -> Any:
+    if isinstance(result, Memory):
+        return replace(result, route=route)
+    if isinstance(result, Record):
+        return replace(result, **{name: _labelled(value, route) for name, value in asdict(result).items()})
+    return [_labelled(item, route) for item in result] if isinstance(result, list) else result
+
+
+class Members:
+    """The graphs that one call can reach."""
+
+    def __init__(self, store: Store, session: str | None) -> None:
+        self.store, self.session = store, session
+
+    @staticmethod
+    def folder(member: str) -> str:
+        return os.path.realpath(location.global_store()) if member == GLOBAL else member
+
+    def exists(self, member: str) -> bool:
+        """Reading never makes a store."""
+        if member == SESSION:
+            return self.session is not None and self.store.part(Sessions).exists(self.session)
+        names = (sqlite_journal.FILE_NAME, "config.yaml")
+        return member == DURABLE or any(
+            os.path.exists(os.path.join(self.folder(member), name)) for name in names
+        )
+
+    def ask(self, member: str, name: str, **arguments: Any) -> Any:
+        return self.run(member, OPERATIONS[name], arguments)
+
+    def run(self, member: str, operation: Operation, arguments: Mapping[str, Any]) -> Any:
+        if member == DURABLE:
+            return operation.run(self.store, arguments)
+        if member != SESSION:
+            return _labelled(self._run_elsewhere(self.folder(member), operation, arguments), label(member))
+        if self.session is None:
+            raise InvalidInput(
+                "This path lasts for one session, and there is none. Name the session in the call or set "
+                "KGRAPH_SESSION; or use a lasting key, such as one under /memories/."
+            )
+        with self.store.part(Sessions).using(self.session) as store:
+            return _labelled(operation.run(store, arguments), SESSION)
+
+    def _run_elsewhere(self, folder: str, operation: Operation, arguments: Mapping[str, Any]) -> Any:
+        call = calls.current()
+        # What an encrypted store sends on must not land in a plain one; a mere read must not convert anything.
+        passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
+        if operation.writes and self.store.settings.encrypt_at_rest:
+            passed["KGRAPH_ENCRYPT_AT_REST"] = "1"
+        message = wire.message(operation.name, msgspec.to_builtins(operation.check(arguments)))
+        message |= {"request": call.request, "environment": passed, "direct": True}
+        return msgspec.convert(wire.call(folder, message, call.listener), operation.returns)

@@ -1,0 +1,85 @@
+"""Reads that ask several graphs and give one answer."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from kgraph import calls
+from kgraph.errors import Error
+from kgraph.model import DURABLE, Hit
+from kgraph.operation import OPERATIONS
+from kgraph.retrieval import context
+from kgraph.retrieval.diversity import merge_hits
+from kgraph.retrieval.prompt import merge_contexts
+from kgraph.retrieval.records import Context
+from kgraph.routing.members import Members, label
+from kgraph.routing.routes import GLOBAL
+
+Arguments = dict[str, Any]
+
+
+class Merger:
+    def __init__(self, members: Members, asked: Sequence[str]) -> None:
+        self._members = members
+        own = GLOBAL if str(members.store.folder) == members.folder(GLOBAL) else "project"
+        self._names = {member: own if member == DURABLE else label(member) for member in asked}
+
+    def _gather(self, name: str, arguments: Arguments) -> dict[str, Any]:
+        """Each graph's answer, by its name. Trouble in the global store does not cost a project its own answer."""
+        answers = {}
+        for member, shown in self._names.items():
+            try:
+                answers[shown] = self._members.ask(member, name, **arguments)
+            except Error as error:
+                if member != GLOBAL:
+                    raise
+                calls.notice(
+                    "global-unavailable", f"Answered without your global store. {error}", warning=True
+                )
+        return answers
+
+    def hits(self, name: str, arguments: Arguments) -> list[Hit]:
+        limit = arguments.get("limit", OPERATIONS[name].parameters["limit"].default)
+        return merge_hits(self._gather(name, arguments), limit, diverse=name == "recall")
+
+    def context_details(self, name: str, arguments: Arguments) -> Context:
+        wanted = {key: value for key, value in arguments.items() if key != "task_id"}
+        drafts = self._gather("_context_draft", wanted)
+        merged = merge_contexts(drafts, arguments.get("budget", context.DEFAULT_BUDGET))
+        context.note_left_out(merged)
+        for member, shown in self._names.items():
+            if items := [item for item in merged.items if item.store == shown]:
+                self._members.ask(member, "_context_used", items=items, task_id=arguments.get("task_id"))
+        return merged
+
+    def context(self, name: str, arguments: Arguments) -> str:
+        return self.context_details(name, arguments).text
+
+    def records(self, name: str, arguments: Arguments) -> list[Any]:
+        """Memories or edges, in the order of their ids."""
+        limit, offset = arguments.get("limit"), arguments.get("offset", 0)
+        paging = {"offset": 0} if offset > 0 else {}
+        if limit is not None and limit >= 0:
+            paging["limit"] = limit + max(0, offset)
+        events: list[calls.Event] = []
+        with calls.serving(calls.Call(events.append)):
+            found = sorted(
+                (each for part in self._gather(name, arguments | paging).values() for each in part),
+                key=lambda each: each.id,
+            )
+        page = found[offset:][:limit]
+        beyond = sum(
+            event["notice"]["count"] for event in events if event.get("notice", {}).get("code") == "limited"
+        )
+        if left := beyond + len(found[offset:]) - len(page):
+            calls.notice("limited", f"{left:,} more {name} left out by the limit.", count=left)
+        return page
+
+
+#: The reads that are merged, and whether each also asks the user's global store.
+MERGED: dict[str, tuple[Callable[[Merger, str, Arguments], Any], bool]] = {
+    "search": (Merger.hits, False),
+    "recall": (Merger.hits, True),
+    "context": (Merger.context, True),
+    "context_details": (Merger.context_details, True),
+    **dict.fromkeys(["memories", "edges", "_memories_by_id", "_edges_around"], (Merger.records, False)),
+}

@@ -1,0 +1,48 @@
+"""Secondary stores that are opened on demand, of which only the last few used stay open."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+
+from kgraph.store.store import Store
+
+
+class Pool:
+    def __init__(self, kept: int | None) -> None:
+        self._kept = kept
+        self._stores: dict[Hashable, Store] = {}
+        self._users: Counter[Hashable] = Counter()
+        self._changed = threading.Condition()
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._stores
+
+    @contextmanager
+    def using(self, key: Hashable, open_store: Callable[[], Store]) -> Iterator[Store]:
+        with self._changed:
+            store = self._stores[key] = self._stores.pop(key, None) or open_store()
+            self._users[key] += 1
+        try:
+            yield store
+        finally:
+            with self._changed:
+                self._users -= Counter([key])
+                for old in list(self._stores)[: -self._kept] if self._kept else ():
+                    if not self._users[old]:
+                        self._stores.pop(old).close()
+                self._changed.notify_all()
+
+    @contextmanager
+    def closed(self, key: Hashable) -> Iterator[None]:
+        """Close one store once its users are done, and keep it from being opened during the block."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._users[key])
+            if store := self._stores.pop(key, None):
+                store.close()
+            yield
+
+    def close(self) -> None:
+        with self._changed:
+            while self._stores:
+                self._stores.popitem()[1].close()
