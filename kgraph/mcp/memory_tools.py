@@ -7,9 +7,21 @@ import msgspec
 
 from kgraph.graph import Graph
 from kgraph.mcp import replies
-from kgraph.mcp.tool import Limit, Namespace, Query, Ref, Reply, Session, Texts, Value, about, tool
+from kgraph.mcp.tool import (
+    Limit,
+    Namespace,
+    Query,
+    Ref,
+    Reply,
+    Session,
+    TaskId,
+    Texts,
+    Tier,
+    Value,
+    about,
+    tool,
+)
 
-Tier = Annotated[str | None, about("working (kept an hour), episodic (a week) or semantic (for good)")]
 AllProjects = Annotated[bool, about("Every project's auto-memory")]
 ProjectPath = Annotated[str, about("The project's folder")]
 
@@ -77,11 +89,20 @@ def search(
         bool, about("Also try variants of the query, and favour recent and varied results")
     ] = False,
     tags: Annotated[Texts | None, about("Only memories with all of these")] = None,
+    taskId: TaskId = None,
     session: Session = None,
 ) -> Reply:
     """Find memories by meaning and keyword, best first."""
     return replies.hits(
-        graph.search(query, namespace=namespace, limit=limit, threshold=threshold, smart=smart, tags=tags)
+        graph.search(
+            query,
+            namespace=namespace,
+            limit=limit,
+            threshold=threshold,
+            smart=smart,
+            tags=tags,
+            task_id=taskId,
+        )
     )
 
 
@@ -106,7 +127,7 @@ def context(
     task: Annotated[str, about("What you are about to do")],
     budget: Annotated[int, about("The most tokens", le=8000)] = 1000,
     namespace: Namespace = None,
-    taskId: Annotated[str | None, about("Any name for the task, to give agentdb_feedback later")] = None,
+    taskId: TaskId = None,
     session: Session = None,
 ) -> str:
     """What is known that bears on a task, with its causes and fixes, as text to read before starting."""

@@ -15,7 +15,7 @@ from starlette.applications import Starlette
 import kgraph
 from kgraph.errors import Error, InvalidInput, Refused
 from kgraph.graph import Graph
-from kgraph.mcp import causal_tools, memory_tools, replies  # noqa: F401  (they register their tools)
+from kgraph.mcp import causal_tools, lifecycle_tools, memory_tools, replies  # noqa: F401 (they register)
 from kgraph.mcp.tool import TOOLS, Tool
 
 INSTRUCTIONS = """\

@@ -27,6 +27,8 @@ Value = Annotated[
 ]
 Ref = Annotated[str, about("A memory's key, id or namespace:key")]
 Query = Annotated[str, about("Words, a question or an error message")]
+Tier = Annotated[str | None, about("working (kept an hour), episodic (a week) or semantic (for good)")]
+TaskId = Annotated[str | None, about("Any name for the task, to give agentdb_feedback later")]
 Texts = list[str] | str
 Limit = Annotated[int, Field(le=1000)]
 Namespace = Annotated[str | None, about("Default: all")]

@@ -145,6 +145,30 @@ async def test_a_decision_names_what_it_affects(agent):
     assert (await agent("memory_retrieve", key="use-redis"))["superseded_by"] == "no-cache"
 
 
+async def test_feedback_reaches_the_patterns_found_for_a_task(agent, graph):
+    stored = await agent("agentdb_pattern-store", pattern="Retry with backoff", type="retry")
+    await agent("agentdb_pattern-store", pattern="Retry at once", confidence=0.2)
+    assert (stored["confidence"], stored["tags"]) == (0.8, ["retry"])
+    found = await agent("agentdb_pattern-search", query="retry", topK=3, minConfidence=0.5, taskId="t1")
+    assert keys(found["results"]) == [stored["key"]]
+    [adjusted] = (await agent("agentdb_feedback", taskId="t1", success=False, agent="coder"))["adjusted"]
+    assert adjusted["after"] == pytest.approx(graph.get(stored["key"]).confidence, abs=1e-3)
+    assert adjusted["after"] < adjusted["before"] == 0.8
+
+
+async def test_tiers(agent, clock):
+    async def recalled(**arguments):
+        return sorted(
+            keys((await agent("agentdb_hierarchical-recall", query="migrate", **arguments))["results"])
+        )
+
+    await agent("agentdb_hierarchical-store", key="now", value="migrate the users table")
+    await agent("agentdb_hierarchical-store", key="week", value="migrate on Friday", tier="episodic")
+    assert (await recalled(), await recalled(tier="working")) == (["now", "week"], ["now"])
+    clock.advance(hours=2)
+    assert await recalled() == ["week"]
+
+
 async def test_auto_memory(agent, graph, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
