@@ -1,4 +1,4 @@
-"""How fast the MemoryFlow verifier is, and in how much memory.
+"""How fast the MemoryFlow verifier is and in how much memory, and what recording reads costs a search.
 
 Each stream has 100,000 events and is audited by a fresh process, through to the certificate's JSON. Memory is
 that process's peak resident size; the rate leaves out its start-up. The baseline parses the same lines with
@@ -8,15 +8,25 @@ that process's peak resident size; the rate leaves out its start-up. The baselin
 - shuffled: the same lines in random order;
 - writes: every event writes a new undeclared entry, so each adds an entry, an obligation and a warning;
 - malformed: every line has a fault.
+
+The last two are extremes, to show the bounds.
+
+Searches are LoCoMo's questions against its first conversation, with the default model. Recording costs too
+little to show as the difference between two runs, so it is timed alone, writing to disk included, for the same
+hits, and set against the rest of the search. Both are the process's CPU time. A repeated search is answered
+from a cache, which makes it the least favourable case.
 """
 
 import json
 import os
 import random
 import resource
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -112,8 +122,55 @@ def verifier() -> None:
         print(f"| {path.stem} | {status} | {EVENTS / seconds:,.0f} | {megabytes:.0f} | {ratio:.1f} |")
 
 
+def cpu_seconds(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def recording() -> None:
+    import kgraph
+    from benchmarks.corpora import locomo
+    from kgraph import calls
+
+    corpus = next(locomo())
+    with tempfile.TemporaryDirectory() as folder, kgraph.open(folder) as graph:
+        graph.ingest(corpus.memories)
+        graph.wait_until_indexed()
+        store = graph._connection.service.store  # type: ignore[attr-defined]
+        found = [hit.memory for hit in graph.search("a first search, to load the model")]
+        asked = list(dict.fromkeys(question.text for question in corpus.questions))
+
+        def search(kind: str, questions: list[str]) -> float:
+            def run() -> None:
+                for question in questions:
+                    graph.search(question, type=kind)
+                store.usage.flush()
+
+            return cpu_seconds(run) / len(questions)
+
+        def record() -> None:
+            with calls.serving(calls.Call()):
+                for _ in range(1000):
+                    store.record_usage("read", found)
+            store.usage.flush()
+
+        searches = {"default": search("hybrid", asked), "keyword": search("keyword", asked)}
+        graph.search(asked[0])
+        rounds = [(search("hybrid", asked[:1] * 1000), cpu_seconds(record) / 1000) for _ in range(7)]
+        searches["repeated"], cost = map(statistics.median, zip(*rounds, strict=True))
+        print("\n| Search | CPU ms | Recording, ms | Added (target under 5%) |\n|---|---|---|---|")
+        for name, seconds in searches.items():
+            print(f"| {name} | {seconds * 1000:.2f} | {cost * 1000:.3f} | {cost / (seconds - cost):.1%} |")
+        start = time.perf_counter()
+        result = graph.flow_audit()
+        rate = result.events / (time.perf_counter() - start)
+        print(f"\nThat store's own {result.events:,} events, declared and audited: {rate:,.0f} a second.")
+
+
 if __name__ == "__main__":
     if len(sys.argv) == 3:
         measure(sys.argv[1], Path(sys.argv[2]))
     else:
         verifier()
+        recording()

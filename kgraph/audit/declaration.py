@@ -77,9 +77,11 @@ class Declaration:
                 self._advance(min(reference.time, step.time))
                 self._refer(reference)
             # The journal's time stands still while the clock is behind it, and is then no reading of the clock.
-            if previous is None or step.time > previous:
+            if previous is None or step.time > previous.time:
                 self._advance(step.time)
-            self._time, previous = max(self._time, step.time), step.time
+            elif step.request != previous.request:
+                self._settle()
+            self._time, previous = max(self._time, step.time), step
             self._apply(step)
         for reference in waiting:
             self._advance(reference.time)

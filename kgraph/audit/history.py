@@ -23,6 +23,7 @@ class Put(NamedTuple):
 
     number: int
     time: int
+    request: str
     memory: str
     digest: str
     link: str
@@ -35,6 +36,7 @@ class Put(NamedTuple):
 class Removal(NamedTuple):
     number: int
     time: int
+    request: str
     memory: str
 
 
@@ -43,6 +45,7 @@ class Succession(NamedTuple):
 
     number: int
     time: int
+    request: str
     edge: str
     old: str
     new: str
@@ -82,18 +85,18 @@ def steps(store: Store) -> list[Step]:
 
 
 def _step(store: Store, entry: Entry) -> Step | None:
-    number, time = entry.number, entry.time // 1000
+    when = (entry.number, entry.time // 1000, entry.request)
     if entry.action == "memory.delete":
-        return Removal(number, time, entry.subject)
+        return Removal(*when, entry.subject)
     record = next((change.record for change in unseal([entry], store.journal.codec)), None)
     if isinstance(record, Edge) and record.relation == "supersedes":
         span = (None if end is None else milliseconds(end) for end in (record.valid_from, record.valid_to))
         deleted = entry.action == "edge.delete"
-        return Succession(number, time, record.id, record.target, record.source, deleted, *span)
+        return Succession(*when, record.id, record.target, record.source, deleted, *span)
     if entry.action != "memory.put":
         return None
     # The header's digest is salted: it outlives a purge, and a short value cannot be guessed from it.
-    header = (number, time, entry.subject, f"sha256:{entry.digest.hex()}", f"sha256:{entry.head.hash.hex()}")
+    header = (*when, entry.subject, f"sha256:{entry.digest.hex()}", f"sha256:{entry.head.hash.hex()}")
     if not isinstance(record, Memory):
         return Put(*header)
     if not record.version:

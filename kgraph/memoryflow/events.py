@@ -115,6 +115,7 @@ _CONVERTED = {
     kind: [(name, read) for name, read in readers.items() if name.endswith(("_time", "weight"))]
     for kind, readers in _ALLOWED.items()
 }
+_sound_shapes: set[tuple[str, ...]] = set()
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 
@@ -140,9 +141,9 @@ def read_event(text: bytes, line: int, profile: str, diagnostics: list[Json]) ->
 def _plainly_sound(fields: Json, text: bytes) -> Event | None:
     """The event, if a quick look finds nothing to report. Any doubt is left to `_faults`."""
     kind = fields.get("event_type")
-    if type(kind) is not str or kind not in TYPES or None in fields.values():
+    if type(kind) is not str or not _well_shaped((kind, *fields)):
         return None
-    if not _EXPECTED[kind] <= fields.keys() <= _ALLOWED[kind].keys():
+    if b"null" in text and None in fields.values():
         return None
     # Event's own limits count characters, and the format's count bytes.
     wide = not text.isascii() or b"\\u" in text
@@ -152,6 +153,17 @@ def _plainly_sound(fields: Json, text: bytes) -> Event | None:
         return _event(fields)
     except (Fault, msgspec.ValidationError):
         return None
+
+
+def _well_shaped(shape: tuple[str, ...]) -> bool:
+    """Whether an event type, followed by the names of the fields, has all that it needs and no more."""
+    if shape in _sound_shapes:
+        return True
+    kind, *names = shape
+    sound = kind in TYPES and _EXPECTED[kind] <= set(names) <= _ALLOWED[kind].keys()
+    if sound and len(_sound_shapes) < 1000:
+        _sound_shapes.add(shape)
+    return sound
 
 
 def _event(fields: Json) -> Event:

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
-from operator import attrgetter
+from itertools import pairwise
+from operator import attrgetter, is_not, lt
 from os import PathLike
 from typing import BinaryIO
 
@@ -107,17 +108,19 @@ def _read(file: BinaryIO, most: int) -> bytes:
 
 
 def _in_order(events: list[Event], stream: Stream) -> list[Event]:
-    ordered = []
-    for _, same in groupby(sorted(events, key=order_key), order_key):
-        tied = list(same)
-        if len(tied) > 1:
-            tied.sort(key=lambda event: canonical(json.loads(event.text)))
-        ordered += tied
-    for event in events:
-        event.text, event.extensions = b"", None
-    if any(first.line > second.line for first, second in pairwise(ordered)):
+    ordered, keys = events, list(map(order_key, events))
+    if not all(map(lt, keys, keys[1:])):
+        tied = {key for key, count in Counter(keys).items() if count > 1}
+        places = [
+            (*key, canonical(json.loads(event.text))) if key in tied else key
+            for key, event in zip(keys, events, strict=True)
+        ]
+        ordered = [events[index] for index in sorted(range(len(events)), key=places.__getitem__)]
+    if any(map(is_not, ordered, events)):
         message = "the events were not in order of obs_time, collector_id, collector_seq and event_id"
         stream.diagnostics.append(diagnostic("INFO", "INPUT_NOT_IN_DETERMINISTIC_ORDER", message))
+    for event in events:
+        event.text, event.extensions = b"", None
     return ordered
 
 

@@ -14,7 +14,7 @@ FOREVER = 2**63 - 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _MS = timedelta(milliseconds=1)
-_INSTANTS = range(-62_135_596_800_000, 253_402_300_800_000)  # the years 1 to 9999 in UTC
+_FIRST, _LAST = -62_135_596_800_000, 253_402_300_799_999  # the years 1 to 9999 in UTC
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
 _INTEGER = re.compile(r"-?[0-9]{1,1024}")
 
@@ -83,10 +83,11 @@ def read_time(value: object) -> int:
     if not _TIME.fullmatch(value):
         raise Fault("must look like 2026-03-01T12:00:00.000Z, with its zone", "INVALID_TIMESTAMP")
     try:
-        instant = (datetime.fromisoformat(value) - EPOCH) // _MS
+        since = datetime.fromisoformat(value) - EPOCH
     except ValueError as error:
         raise Fault(f"is not a real time: {error}", "INVALID_TIMESTAMP") from None
-    if instant not in _INSTANTS:
+    instant = since.days * 86_400_000 + since.seconds * 1000 + since.microseconds // 1000
+    if not _FIRST <= instant <= _LAST:
         raise Fault("lies outside the years 1 to 9999 in UTC", "INVALID_TIMESTAMP")
     return instant
 
@@ -108,8 +109,13 @@ def read_verdict(value: object) -> object:
 
 
 def write_rational(value: Fraction) -> Json:
+    num, den = value.as_integer_ratio()
+    return {"num": _digits(num), "den": _digits(den)}
+
+
+def _digits(number: int) -> str:
     # str() refuses an int of more than 4,300 digits; Decimal prints any.
-    return {"num": str(Decimal(value.numerator)), "den": str(Decimal(value.denominator))}
+    return str(number if number <= FOREVER else Decimal(number))
 
 
 def write_time(instant: int) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 import kgraph
 from kgraph.memoryflow import Config, audit
 from kgraph.memoryflow.events import TYPES
+from kgraph.memoryflow.sample import sample
 from tests.support import ROOT, Clock, WordEmbedder
 
 
@@ -251,6 +253,7 @@ def test_clients_that_race_leave_a_valid_stream_with_every_read(tmp_path, embedd
 def test_the_stream_is_valid_after_kills(tmp_path, embedder):
     script = """
 import itertools, sys, time, kgraph
+from kgraph.memoryflow.sample import sample
 from tests.support import WordEmbedder
 graph, start = kgraph.open(sys.argv[1], embedder=WordEmbedder()), None
 for turn in itertools.count():
@@ -271,3 +274,34 @@ for turn in itertools.count():
     with kgraph.open(tmp_path, embedder=embedder) as graph:
         assert kinds(graph).count("WRITE") == sum(memory.version for memory in graph.memories())
         assert "READ" in kinds(graph)
+
+
+def test_feedback_verifies_and_a_later_version_corrects(graph, clock):
+    pool = graph.store("pool", "the connection pool holds twenty")
+    for task, success in (("good", True), ("bad", False), ("worse", False)):
+        clock.advance(minutes=1)
+        graph.context("how large is the connection pool", task_id=task)
+        graph.feedback(task, success=success)
+    graph.store("pool", "the connection pool holds fifty")
+    told = [kind for kind, one in zip(kinds(graph), events(graph), strict=True) if pool.id in one.values()]
+    assert told[2:] == ["USE", "VERIFY PASS", "USE", "VERIFY FAIL", "USE", "CORRECT"]
+    assert {one.get("verifier_id") for one in events(graph)} == {None, "feedback"}
+
+
+def test_graphql_audits_the_store_or_a_posted_stream(graph):
+    query = re.search(r"```graphql\n(.*?)```", (ROOT / "docs" / "memoryflow.md").read_text(), re.S)[1]
+    own, posted = (graph.graphql(query, {"stream": text}) for text in (None, sample().decode()))
+    assert own["data"]["flowAudit"]["metrics"][0]["status"] == "NOT_COMPUTABLE"
+    result = posted["data"]["flowAudit"]
+    assert result["metrics"][0]["value"] == {"num": "7", "den": "450000"}
+    assert (result["status"], result["stillUsed"][0]["entryId"]) == ("VALID", "api-style")
+
+
+def test_a_setting_bounds_what_is_recorded(monkeypatch, embedder):
+    monkeypatch.setenv("KGRAPH_USAGE_LIMIT", "3")
+    with kgraph.open(":memory:", embedder=embedder) as graph:
+        graph.store("key", "text")
+        for _ in range(10):
+            graph.search("text")
+            graph.flow_export()
+        assert kinds(graph) == ["DECLARE", "WRITE", "READ", "READ", "READ"]
