@@ -10,8 +10,8 @@ from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores
 from kgraph.algorithms.scope import Scope
 from kgraph.model import SECONDS_PER_DAY
 
-#: A round that moves the ranks less than this (L1) leaves them within 6e-9 of their limit.
-_SETTLED = 1e-9
+#: A round that moves the ranks less than this (L1) leaves them within 6e-8 of their limit.
+_SETTLED = 1e-8
 #: Ranks are kept until some edge has faded by this share.
 _DRIFT = 1e-6
 _KEPT = 4

@@ -108,7 +108,9 @@ class Projection(View):
         self.edges[span] = columns["edge"]
         self.sources[span] = self._nodes_for(columns["source"])
         self.targets[span] = self._nodes_for(columns["target"])
-        self.relations[span] = [*map(self._code, columns["relation"].tolist())]
+        relations = columns["relation"].tolist()
+        codes = {relation: self._code(relation) for relation in set(relations)}
+        self.relations[span] = np.fromiter(map(codes.__getitem__, relations), np.int32, len(relations))
         for place, name in enumerate(FACTS):
             self.facts[span, place] = np.minimum(columns[name], _FASTEST)
         self._bound(span)

@@ -182,11 +182,12 @@ class MatrixWalk:
         from scipy.sparse import coo_array
 
         self.nodes = nodes
-        carried = weight * shares(np.bincount(near, weight, count)).take(near)
+        carried = weight * (DAMPING * shares(np.bincount(near, weight, count))).take(near)
         if len(nodes) < count:
             near, far = nodes.searchsorted(near), nodes.searchsorted(far)
         self._matrix = coo_array((carried, (far.astype(np.int32), near.astype(np.int32))), (len(nodes),) * 2)
 
     def advance(self, ranks: Scores, restart: Scores) -> Scores:
         inflow: Scores = np.atleast_1d(self._matrix @ ranks)
-        return DAMPING * inflow + (1 - DAMPING * inflow.sum()) * restart  # type: ignore[no-any-return]
+        inflow += (1 - inflow.sum()) * restart
+        return inflow

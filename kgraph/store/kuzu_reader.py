@@ -1,6 +1,7 @@
 """Reading from Kùzu: kgraph's own Cypher files, and users' queries."""
 
 import functools
+import re
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
@@ -11,22 +12,37 @@ import msgspec
 import pyarrow as pa
 
 from kgraph.errors import InvalidInput, Refused, Unavailable
-from kgraph.store.database import Columns, cypher_file
+from kgraph.store.database import ALWAYS, Columns, cypher_file
 
 _MANY_ROWS = "// For many rows, start instead with:"
 #: A list is searched once for every node, and a table joined with every edge; they cost the same about here.
 _LONGEST_LIST = 600
 _EITHER_WAY = "-[e:Link]-()"
-_ONE_WAY = {"out": "-[e:Link]->()", "in": "<-[e:Link]-()"}
+_EITHER_END = "CASE WHEN e.source_n = node THEN e.target_n ELSE e.source_n END"
+_ONE_WAY = {"out": ("-[e:Link]->()", "e.target_n"), "in": ("<-[e:Link]-()", "e.source_n")}
+_CONDITION = re.compile(r"^  AND .*\n(?: {7}.*\n)*", re.MULTILINE)
 
 
 @functools.cache
-def _statement(name: str, many: bool, direction: str | None) -> str:
-    """A file as it runs fastest. Neither change alters its result."""
+def _statement(name: str, many: bool, direction: str | None, idle: tuple[str, ...]) -> str:
+    """A file as it runs fastest, which gives the same result. Kùzu would evaluate every line for every node."""
     text = cypher_file("kuzu", name)
     text = text.partition(_MANY_ROWS)[2] if many else text
-    text = text.replace(_EITHER_WAY, _ONE_WAY.get(direction or "", _EITHER_WAY))
+    if direction in _ONE_WAY:
+        pattern, end = _ONE_WAY[direction]
+        text = text.replace(_EITHER_WAY, pattern).replace(_EITHER_END, end)
+    text = _CONDITION.sub(
+        lambda found: "" if any(f"${each}" in found[0] for each in idle) else found[0], text
+    )
     return "\n".join(line for line in text.splitlines() if not line.startswith("//"))
+
+
+def _idle(parameters: Mapping[str, Any]) -> tuple[str, ...]:
+    """The parameters whose conditions rule out no edge."""
+    idle = [name for name in ("reversed", "min_strength", "without") if not parameters.get(name)]
+    if not parameters.get("edges") and not parameters.get("keeping"):
+        idle.append("edges")
+    return (*idle, "since") if parameters.get("since") == ALWAYS else tuple(idle)
 
 
 def _plain(value: Any) -> Any:
@@ -51,12 +67,12 @@ class KuzuReader:
         many = any(len(column) > _LONGEST_LIST for column in rows.values())
         given = {"rows": pa.table(rows)} if many else {key: column.tolist() for key, column in rows.items()}
         direction = None if parameters.get("reversed") else parameters.get("direction")
+        statement = _statement(name, many, direction, _idle(parameters))
+        given |= {key: value for key, value in parameters.items() if f"${key}" in statement}
         try:
             with (
                 closing(self._engine.Connection(self._database)) as connection,
-                closing(
-                    connection.execute(_statement(name, many, direction), {**parameters, **given})
-                ) as result,
+                closing(connection.execute(statement, given)) as result,
             ):
                 table = result.get_as_arrow(100_000)
                 return {column: table[column].to_numpy() for column in table.column_names}

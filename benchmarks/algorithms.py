@@ -1,0 +1,226 @@
+"""Paths and PageRank, against Kùzu's own WSHORTEST and NetworkX on the same graphs in the same run.
+
+    python -m benchmarks.algorithms [bitcoin] [tenth] [large]
+
+kgraph is timed through its public API with whole results, on the back end that the `KGRAPH_*` settings choose (on
+Neo4j, name one graph and give it an empty database). The first run builds the stores, which takes some minutes.
+
+- Pairs are drawn uniformly and asked with 5 hops. For those without a path, the time includes looking for one in
+  the other direction and with more hops. Cypher gets the first of the pairs, and WSHORTEST's median over those.
+- WSHORTEST runs on a bare copy of the graph with a stored weight, and returns only its cost.
+- highest-impact is timed with its PageRank cached. Its cold time is what it takes after any change to an edge.
+- PageRank is computed anew each time, and returns every memory. The first call also decodes them all, and is
+  shown apart. NetworkX is timed on a graph that is already built, to the same tolerance.
+- Each graph is measured in a process of its own, whose peak resident memory includes rebuilding the graph database.
+  The baselines run in another.
+"""
+
+import multiprocessing
+import resource
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from statistics import median
+from typing import Any, TypeVar
+
+import numpy as np
+
+import kgraph
+from benchmarks import graphs
+from benchmarks.graphs import Sample
+from kgraph.algorithms.scope import ALGORITHMS
+
+T = TypeVar("T")
+#: Seconds for each call, by what was measured.
+Times = dict[str, list[float]]
+
+SAMPLES: dict[str, Callable[[], Sample]] = {
+    "bitcoin": graphs.bitcoin,
+    "tenth": partial(graphs.generated, 10_000),
+    "large": graphs.generated,
+}
+PAIRS, CYPHER_PAIRS, WRITES = 200, 21, 60
+
+
+def timed(work: Callable[..., object], calls: Iterable[Sequence[Any]] = ((),)) -> list[float]:
+    times = []
+    for arguments in calls:
+        start = time.perf_counter()
+        result = work(*arguments)
+        times.append(time.perf_counter() - start)
+        del result
+    return times
+
+
+def baselines(name: str) -> Times:
+    import importlib.util  # noqa: F401 (Kùzu needs it to recognise an Arrow table)
+
+    import kuzu
+    import networkx as nx
+    import pyarrow as pa
+
+    sample = SAMPLES[name]()
+    keys, strength = np.array([f"n{each}" for each in range(sample.nodes)]), sample.strength()
+    edges = pa.table({"a": keys[sample.source], "b": keys[sample.target], "weight": -np.log(strength)})
+    query = "MATCH (a:N {key: $a})-[e:E* WSHORTEST(weight) 1..5]->(b:N {key: $b}) RETURN cost(e)"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        kuzu.Database(f"{folder}/bare", max_db_size=1 << 34) as database,
+        kuzu.Connection(database) as connection,
+    ):
+        connection.execute("CREATE NODE TABLE N (key STRING PRIMARY KEY)")
+        connection.execute("CREATE REL TABLE E (FROM N TO N, weight DOUBLE)")
+        connection.execute("COPY N FROM $rows", {"rows": pa.table({"key": keys})})
+        connection.execute("COPY E FROM $rows", {"rows": edges})
+        times = {
+            "WSHORTEST": timed(
+                lambda a, b: list(connection.execute(query, {"a": a, "b": b})), sample.pairs(PAIRS)
+            )
+        }
+    network = nx.DiGraph()
+    network.add_nodes_from(range(sample.nodes))
+    network.add_weighted_edges_from(
+        zip(sample.source.tolist(), sample.target.tolist(), strength.tolist(), strict=True)
+    )
+    return times | {
+        "NetworkX": timed(lambda: nx.pagerank(network, tol=1e-8 / sample.nodes, max_iter=200), [()] * 3)
+    }
+
+
+def _paths(graph: kgraph.Graph, sample: Sample, engine: str, count: int) -> Times:
+    times, pairs = {}, sample.pairs(count)
+    for algorithm in ALGORITHMS:
+        path = partial(graph.path, algorithm=algorithm, at=sample.at, engine=engine)
+        times[f"{engine} {algorithm} cold"] = timed(path, pairs[:1])
+        times[f"{engine} {algorithm}"] = timed(path, pairs)
+        times[f"{engine} {algorithm} hubs"] = timed(path, [sample.hubs()])
+    return times
+
+
+def _after_writes(graph: kgraph.Graph, sample: Sample) -> Times:
+    times: Times = {"usual": [], "after a write": []}
+    path = partial(graph.path, at=sample.at, engine="projection")
+    pairs = sample.pairs(WRITES)
+    times["usual"] = timed(path, pairs)
+    for pair, (source, target) in zip(pairs, sample.pairs(WRITES, seed=2), strict=True):
+        graph.link(source, "supports", target)
+        times["after a write"] += timed(path, [pair])
+    return times
+
+
+def measure(name: str) -> Times:
+    sample = SAMPLES[name]()
+    with graphs.scratch_store(sample) as folder:
+        shutil.rmtree(folder / "views" / "graph", ignore_errors=True)
+        with kgraph.open(folder) as graph:
+            times = {"database": timed(partial(graph.cypher, "RETURN 1"))}
+            times["projection"] = timed(partial(graph.path, "n0", "n0", engine="projection"))
+            times |= _paths(graph, sample, "projection", PAIRS) | _paths(
+                graph, sample, "cypher", CYPHER_PAIRS
+            )
+            times["first PageRank"] = timed(partial(graph.pagerank, at=sample.at))
+            times["PageRank"] = timed(partial(graph.pagerank, at=sample.at), [()] * 5)
+            times["cypher PageRank"] = timed(partial(graph.pagerank, at=sample.at, engine="cypher"))
+            times |= _after_writes(graph, sample)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return times | {"memory": [peak]}
+
+
+def apart(work: Callable[[str], T], name: str) -> T:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, name).result()
+
+
+def _build(name: str) -> None:
+    graphs.cached_store(SAMPLES[name]())
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print("", *(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows)), sep="\n")
+
+
+def report(name: str, times: Times) -> None:
+    middle = {each: median(values) for each, values in times.items()}
+    baseline, on_fewer = middle["WSHORTEST"], median(times["WSHORTEST"][:CYPHER_PAIRS])
+    print(
+        f"\n### {name}\n\nWSHORTEST's median is {_span(baseline)}, and NetworkX's PageRank {_span(middle['NetworkX'])}."
+    )
+    print("The targets are for the large graph.")
+    headers = (
+        *("Algorithm", "Projection", "Times faster (15 or more)", "p99 over WSHORTEST's median (under 1)"),
+        *("Cypher", "Times WSHORTEST (4 or less)", "Cypher between hubs (3 s or less)"),
+    )
+    rows = [
+        (
+            *(each, _span(fast := middle[f"projection {each}"]), f"{baseline / fast:.1f}"),
+            f"{np.percentile(times[f'projection {each}'], 99) / baseline:.2f}",
+            *(
+                _span(slow := middle[f"cypher {each}"]),
+                f"{slow / on_fewer:.1f}",
+                _span(middle[f"cypher {each} hubs"]),
+            ),
+        )
+        for each in ALGORITHMS
+    ]
+    _table(headers, rows)
+
+    def against_networkx(what: str) -> str:
+        return f"{_span(middle[what])}, {middle['NetworkX'] / middle[what]:.1f} times faster than NetworkX"
+
+    after = (
+        f"{_span(middle['after a write'])}, {middle['after a write'] / middle['usual']:.2f} times the usual"
+    )
+    cold = (_span(middle[f"{engine} highest-impact cold"]) for engine in ("projection", "cypher"))
+    others = [
+        ("PageRank", against_networkx("PageRank"), "10 times or more"),
+        ("The first PageRank of a process", against_networkx("first PageRank"), ""),
+        ("PageRank in Cypher", _span(middle["cypher PageRank"]), "60 s or less"),
+        ("highest-impact, cold: projection; Cypher", "; ".join(cold), ""),
+        ("A path right after a write", after, "2 times or less"),
+        ("Rebuilding the graph database", _span(middle["database"]), ""),
+        ("Loading the projection", _span(middle["projection"]), ""),
+        ("Peak memory", f"{middle['memory'] / 1e9:.2f} GB", "under 1.5 GB"),
+    ]
+    _table(("Measure", "Result", "Target"), others)
+
+
+def report_growth(tenth: Times, large: Times) -> None:
+    print("\n### From a tenth of the size to the large graph")
+    names = {
+        **{
+            f"{engine} {each}": f"{each}, {engine}"
+            for engine in ("projection", "cypher")
+            for each in ALGORITHMS
+        },
+
+            "PageRank": "PageRank, projection",
+            "cypher PageRank": "PageRank, cypher",
+            "memory": "peak memory"
+        ,
+    }
+    rows = [(label, f"{median(large[each]) / median(tenth[each]):.1f}") for each, label in names.items()]
+    _table(("Measure", "Times as much (12 or less)"), rows)
+
+
+def main() -> None:
+    results = {}
+    if unknown := set(sys.argv[1:]) - SAMPLES.keys():
+        sys.exit(f"There is no graph {unknown.pop()!r}. Choose from {', '.join(SAMPLES)}.")
+    for name in sys.argv[1:] or SAMPLES:
+        apart(_build, name)
+        results[name] = apart(baselines, name) | apart(measure, name)
+        report(name, results[name])
+    if {"tenth", "large"} <= results.keys():
+        report_growth(results["tenth"], results["large"])
+
+
+if __name__ == "__main__":
+    main()
