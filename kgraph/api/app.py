@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kgraph.api import browser, execution, gate, limits
 from kgraph.api.context import Caller, in_thread
+from kgraph.api.discretion import discreet
 from kgraph.api.sockets import Sockets
 from kgraph.errors import Error, InvalidInput
 from kgraph.graph import Graph
@@ -84,7 +85,7 @@ async def _page(request: Request) -> Response:
 class _SignedIn:
     """Stands before every route that it is given, and before the answer that there is no such route."""
 
-    def __init__(self, routes: ASGIApp, identify: "partial[Caller | None]") -> None:
+    def __init__(self, routes: ASGIApp, identify: gate.Identify) -> None:
         self._routes, self._identify = routes, identify
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -118,8 +119,9 @@ class _Mcp:
 
 def application(graph: Graph, folder: Path, host: str, origins: Collection[str] = ()) -> Starlette:
     """The service for a graph. `folder` holds its tokens' secret, and `host` is the address that it listens on."""
-    identify = partial(gate.identify, graph, folder)
-    mcp = _Mcp(graph)
+    remote = discreet(graph)
+    identify = partial(gate.identify, remote, folder)
+    mcp = _Mcp(remote)
 
     async def health(_: Request) -> Response:
         try:

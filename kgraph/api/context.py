@@ -55,11 +55,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Caller:
-    """Who asks. A `remote` caller is told nothing of this machine's files."""
+    """Who asks: the graph as their session sees it, and what they may do."""
 
     graph: Graph
     read_only: bool = False
-    remote: bool = False
 
 
 @dataclass

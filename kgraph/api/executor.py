@@ -45,7 +45,7 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
             return in_thread(super().execute_operation, *arguments, **named)
         return super().execute_operation(*arguments, **named)
 
-    def complete_value(  # type: ignore[override]
+    def complete_value(
         self,
         kind: GraphQLOutputType,
         details: FieldDetailsList,

@@ -3,7 +3,7 @@
 import ipaddress
 import json
 import socket
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -19,6 +19,8 @@ from kgraph.errors import InvalidInput
 from kgraph.graph import Graph
 
 SESSION_HEADER = "Kgraph-Session"
+#: Takes a token and a session.
+Identify = Callable[[str | None, str | None], Caller | None]
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
@@ -43,7 +45,7 @@ def identify(graph: Graph, folder: Path, token: str | None, session: str | None 
     """The caller that a token stands for, if any."""
     if token is None or (read_only := tokens.is_read_only(folder, token)) is None:
         return None
-    return Caller(graph._view(session=unquote(session)) if session else graph, read_only, remote=True)
+    return Caller(graph._view(session=unquote(session)) if session else graph, read_only)
 
 
 def checked_origins(given: Collection[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kgraph.api import pages
 from kgraph.api.context import Scope
-from kgraph.api.signatures import field_of
+from kgraph.api.signatures import Field, field_of
 from kgraph.clock import parse_time
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
@@ -78,7 +78,7 @@ def edges(
     return found
 
 
-NESTED = {
+NESTED: dict[type, list[Field]] = {
     Memory: [field_of(edges, skip=2)],
     Edge: [field_of(each, skip=2) for each in (source, target, source_id, target_id, strength)],
 }

@@ -50,6 +50,7 @@ def server_for(graph: Graph, folder: Path, host: str, origins: Collection[str] =
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http="h11",
         ws="websockets-sansio",
         ws_max_size=limits.MAX_BODY_BYTES,
         limit_concurrency=limits.MAX_CONNECTIONS,

@@ -1,7 +1,6 @@
 """GraphQL over WebSocket, in both `graphql-transport-ws` and the older `graphql-ws`."""
 
 import json
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -9,8 +8,7 @@ from strawberry.asgi import GraphQL
 from strawberry.exceptions import ConnectionRejectionError
 
 from kgraph.api import execution, limits
-from kgraph.api.context import Caller
-from kgraph.api.gate import SESSION_HEADER
+from kgraph.api.gate import SESSION_HEADER, Identify
 
 
 class _Streams:
@@ -25,7 +23,7 @@ class _Streams:
 
 
 class Sockets(GraphQL[dict[str, Any], None]):
-    def __init__(self, identify: Callable[[str | None, str | None], Caller | None]) -> None:
+    def __init__(self, identify: Identify) -> None:
         super().__init__(
             _Streams(),  # type: ignore[arg-type]
             connection_init_wait_timeout=timedelta(seconds=10),

@@ -9,7 +9,7 @@ from gql.transport.exceptions import TransportQueryError
 
 from kgraph import calls, errors
 from kgraph.api import limits, tokens
-from kgraph.graph import OPERATIONS
+from kgraph.graph import OPERATIONS, Graph
 from tests.api.serving import served
 from tests.support import eventually
 
@@ -100,19 +100,20 @@ def test_get_runs_queries_only(service, incident):
     assert code(get(query=ENTRIES, variables="{")) == (400, "INVALID_INPUT")
 
 
-def test_mcp_offers_a_read_only_token_no_tool_that_writes(service, graph):
-    def call(token, method, **parameters):
-        headers = service.bearer(token) | {"Accept": "application/json, text/event-stream"}
-        body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
-        return service.http.post("/mcp", json=body, headers=headers).json()["result"]
+def mcp(service, token, method, **parameters):
+    headers = service.bearer(token) | {"Accept": "application/json, text/event-stream"}
+    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
+    return service.http.post("/mcp", json=body, headers=headers).json()["result"]
 
-    tools = call(service.read_token, "tools/list")["tools"]
+
+def test_mcp_offers_a_read_only_token_no_tool_that_writes(service, graph):
+    tools = mcp(service, service.read_token, "tools/list")["tools"]
     assert "memory_search" in {tool["name"] for tool in tools}
     assert all(tool["annotations"]["readOnlyHint"] for tool in tools)
     write = {"name": "memory_store", "arguments": {"key": "a", "value": "x"}}
-    assert call(service.read_token, "tools/call", **write)["isError"]
+    assert mcp(service, service.read_token, "tools/call", **write)["isError"]
     assert graph.memories() == []
-    assert not call(service.token, "tools/call", **write)["isError"]
+    assert not mcp(service, service.token, "tools/call", **write)["isError"]
     assert graph.get("a").value == "x"
 
 
@@ -190,7 +191,7 @@ def test_a_large_body_is_refused_before_it_is_read(service):
 
 def test_no_reply_holds_a_path_of_the_server(quick_cli, monkeypatch, caplog):
     def failing(error):
-        def stats(store):
+        def stats(store, **_):
             calls.notice("model", "Cannot load /home/someone/.cache/model.onnx.", warning=True)
             raise error
 
@@ -203,9 +204,11 @@ def test_no_reply_holds_a_path_of_the_server(quick_cli, monkeypatch, caplog):
         )
         assert damaged.json()["errors"][0]["message"] == "Cannot write <store>/journal or <path>: disk full."
         assert damaged.json()["extensions"]["notices"][0]["text"] == "Cannot load <path>."
+        over_mcp = mcp(service, service.token, "tools/call", name="memory_stats", arguments={})
+        assert "<store>/journal or <path>" in over_mcp["content"][0]["text"]
         assert "someone" not in failing(OSError("/home/someone/file")).text
         assert "/notes/today" in service.post('{ get(ref: "/notes/today") { key } }').text
-        monkeypatch.setattr(quick_cli.graph, "history", lambda **_: open("/home/someone/absent"))  # noqa: SIM115
+        monkeypatch.setattr(Graph, "history", lambda *_, **__: open("/home/someone/absent"))  # noqa: SIM115
         broken = service.post('{ history(ref: "a") { key } }')
     assert code(broken) == (200, "ERROR")
     assert "someone" not in broken.text

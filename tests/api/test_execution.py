@@ -276,3 +276,9 @@ def test_an_error_has_a_code_and_names_its_cause(incident, query, code, words):
     (error,) = incident.graphql(query)["errors"]
     assert error["extensions"] == {"code": code}
     assert words in error["message"]
+
+
+def test_queries_that_differ_only_in_their_strings_are_told_apart(incident, ask, refusal):
+    twice = '{{ get(ref: "{}") {{ key }} get(ref: "{}") {{ version }} }}'.format
+    assert [ask(twice(key, key))["get"]["key"] for key in ("pool", "deploy")] == ["pool", "deploy"]
+    assert refusal(twice("pool", "deploy"))[0] == "GRAPHQL_VALIDATION_FAILED"

@@ -8,6 +8,7 @@ from gql.transport.exceptions import TransportError, TransportQueryError
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from kgraph import Graph
 from kgraph.api import executor
 from tests.support import ROOT
 
@@ -63,14 +64,12 @@ def test_a_subscription_resumes_without_a_gap_and_goes_on_live(service, incident
 
 
 def test_without_a_cursor_it_starts_with_the_next_change(service, incident, monkeypatch):
-    changes = incident.changes
-
     def write_first(*arguments, **named):
         monkeypatch.undo()
         incident.store("next", "x")
-        return changes(*arguments, **named)
+        return Graph.changes(*arguments, **named)
 
-    monkeypatch.setattr(incident, "changes", write_first)
+    monkeypatch.setattr(Graph, "changes", write_first)
     assert follow(service.socket(), 1)[0]["memory"] == {"key": "next"}
 
 
