@@ -12,7 +12,7 @@ from kgraph.ingest import loader, past, project, readers, writers
 from kgraph.ingest.confining import confine
 from kgraph.ingest.ends import check_namespace
 from kgraph.ingest.readers.source import Columns, Source
-from kgraph.ingest.records import pack
+from kgraph.ingest.records import Batch, pack
 from kgraph.ingest.report import AutoMemoryStatus, IngestReport
 from kgraph.model import Notice, Results, Texts
 from kgraph.operation import Operations, operation
@@ -42,19 +42,26 @@ def _listening() -> Iterator[list[Notice]]:
         bars.close()
 
 
-def _read(source: Source, format: str | None, namespace: str | None) -> bytes:
+def _read(source: Source, format: str | None, namespace: str | None) -> list[Batch]:
     if not isinstance(namespace, str | None) or not isinstance(format, str | None):
         raise InvalidInput("namespace and format: each must be text.")
     batches = readers.read(source, format)
     if namespace is not None:
+        if _are_transcripts(batches):
+            raise InvalidInput("namespace: lessons from transcripts have a namespace of their own.")
         for batch in batches:
             check_namespace(batch, namespace)
         confine(batches, namespace)
-    return pack(batches)
+    return batches
+
+
+def _are_transcripts(batches: list[Batch]) -> bool:
+    return any(batch.format == "transcript" for batch in batches)
 
 
 class Ingestion(Operations):
     _last: Any
+    _learn_from_transcripts: Any
     _load_batches = operation(loader.load_packed, writes=True)
     _rehearse_batches = operation(loader.rehearse)
     _knows = operation(project.knows)
@@ -82,8 +89,8 @@ class Ingestion(Operations):
 
         Args:
             source: A path or an object.
-            format: jsonl, json, csv, graphml, adr, git, markdown, claude, ruflo or mcp-memory; by default it is
-                told from the source. With `claude`, a project's folder stands for its auto-memory.
+            format: jsonl, json, csv, graphml, adr, git, markdown, claude, transcript, ruflo or mcp-memory; by default
+                it is told from the source. With `claude`, a project's folder stands for its auto-memory.
             namespace: Put everything here, and look for the ends of edges only here.
             embed: False leaves what is written to keyword search, until it is ingested again with True.
             columns: The source's own name for each field, like `{"source": "cause.label"}`; or, for a file without
@@ -92,10 +99,15 @@ class Ingestion(Operations):
             all_projects: Read Claude Code's auto-memory of every project.
         """
         with _listening() as notices:
-            packed = _read(
+            batches = _read(
                 self._source(source, namespace, columns=columns, all_projects=all_projects), format, namespace
             )
-        report = self._load_batches(packed, embed=bool(embed), skip_invalid=bool(skip_invalid))
+        learned, packed = _are_transcripts(batches), pack(batches)
+        del batches  # A large import is not held twice while it loads.
+        if learned:
+            report: IngestReport = self._learn_from_transcripts(packed)
+        else:
+            report = self._load_batches(packed, embed=bool(embed), skip_invalid=bool(skip_invalid))
         self._last.notices[:0] = notices
         return report
 

@@ -74,6 +74,7 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
         problems: The rows that could not be read.
         passed_over: How many rows were left out on purpose, by reason.
         known: Keys that the reader did not read again, because the store has them.
+        tool_calls: Of a transcript, what the agent did, in order. They are learned from, not loaded.
         renames: Old and new keys of entities, in the order in which they changed.
         deletions: Memories that the source marks as deleted.
         mirror: A lasting name for a source whose rows are remembered from one import to the next.
@@ -92,6 +93,7 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
     problems: list[Problem] = []
     passed_over: dict[str, int] = {}
     known: list[str] = []
+    tool_calls: list[dict[str, Any]] = []
     renames: list[tuple[str, str]] = []
     deletions: list[Name] = []
     mirror: str | None = None

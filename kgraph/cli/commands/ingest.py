@@ -40,7 +40,8 @@ def _report(report: dict[str, Any]) -> str:
         "--as",
         dest="kind",
         metavar="FORMAT",
-        help="jsonl, json, csv, graphml, adr, git, markdown, claude, ruflo or mcp-memory (default: told from SOURCE)",
+        help="jsonl, json, csv, graphml, adr, git, markdown, claude, transcript, ruflo or mcp-memory "
+        "(default: told from SOURCE)",
     ),
     option("--namespace", "-n", help="put everything here, and keep its edges inside"),
     option(

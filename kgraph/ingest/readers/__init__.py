@@ -27,6 +27,7 @@ READERS = {
     "claude": f"{_HERE}.claude:read",
     "ruflo": f"{_HERE}.ruflo:read",
     "mcp-memory": f"{_HERE}.mcp_memory:read",
+    "transcript": f"{_HERE}.transcripts:read",
     "dataframe": f"{_HERE}.objects:read_frame",
     "networkx": f"{_HERE}.objects:read_networkx",
     "rows": f"{_HERE}.objects:read_rows",
@@ -44,13 +45,19 @@ _OTHER_NAMES = {
     "mcp": "mcp-memory",
     "claude-memory": "claude",
     "auto-memory": "claude",
+    "transcripts": "transcript",
 }
+_TRANSCRIPT = (
+    rb'(?m)^\{(?:[^\n]*"(?:leafUuid|isSnapshotUpdate)"\s*:'
+    rb'|(?=[^\n]*"sessionId"\s*:)(?=[^\n]*"message"\s*:\s*\{)[^\n]*"type"\s*:\s*"(?:user|assistant)")'
+)
 #: What the start of a file gives away, whatever it is named. The first that matches counts.
 _SIGNATURES = [
     (rb"\A(SQLite format 3\x00|RFE1)", "ruflo"),
     (rb'\A\{[^\[]*"schema"\s*:\s*"ruflo-memory-export/', "ruflo"),
     (rb'\A\{[^\[]*"format"\s*:\s*"kgraph', "export"),
     (rb'\A(?=\{[^\n]*"type"\s*:\s*"(entity|relation)")[^\n]*"(entityType|relationType)"', "mcp-memory"),
+    (_TRANSCRIPT, "transcript"),
     (rb"(?s)\A<.*<graphml\b", "graphml"),
     (rb"\A(\{[^\n]*\}\s*\n\s*\{|\[[^\n]*\]\s*\n\s*\[)", "jsonl"),
     (rb"\A(\[\s*[\[{\]]|\{\s*\n)", "json"),
@@ -137,6 +144,10 @@ def _detect_folder(path: Path) -> str | None:
         return "ruflo"
     if "MEMORY.md" in os.listdir(path) or (path.name == "memory" and path.parent.parent.name == "projects"):
         return "claude"
+    for name in sorted(filter(Path.is_file, path.glob("*.jsonl")))[:3]:
+        with name.open("rb") as file:
+            if re.search(_TRANSCRIPT, file.read(_PEEK)):
+                return "transcript"
     return _detect_markdown(path)
 
 

@@ -1,0 +1,61 @@
+"""Whether the right lesson comes back, and whether unrelated prompts are left alone.
+
+Each task in tasks.yaml is replayed through the real `kgraph hook`, in a store that also holds 500 Hadoop bug
+reports and 500 turns of chat. When all are learned, each error comes back in a new session: once from another
+command in other words, and once as a user's description. A lesson is right if it was learned from that task.
+An unrelated prompt counts as left alone only if the hook prints nothing at all, so a bug report that it brings
+up counts against it.
+
+The tasks and prompts are made up and model-labelled. The weights and the floor were chosen on every other one,
+so the last column is the fairer one. This measures retrieval, not whether an agent then succeeds.
+"""
+
+from collections.abc import Sequence
+
+from benchmarks import replay
+from benchmarks.corpora import table
+
+
+def _share(results: Sequence[bool]) -> str:
+    return f"{sum(results) / len(results):.1%} ({sum(results)} of {len(results)})"
+
+
+def main() -> None:
+    script = replay.script()
+    tasks = script["tasks"]
+    with replay.running() as (hooks, graph):
+        for place, task in enumerate(tasks):
+            for event in replay.solving(f"task-{place}", task):
+                hooks.send(event)
+        learned = {lesson.memory.session: lesson.memory.key for lesson in graph.lessons()}
+        keys = [learned.get(f"task-{place}") for place in range(len(tasks))]
+        again = [hooks.send(replay.failed(f"again-{n}", *task["again"])) for n, task in enumerate(tasks)]
+        asked = [hooks.send(replay.prompt(f"asked-{n}", task["asked"])) for n, task in enumerate(tasks)]
+        prompts = [
+            hooks.send(replay.prompt(f"other-{n}", each))
+            for n, each in enumerate(script["unrelated prompts"])
+        ]
+        errors = [
+            hooks.send(replay.failed(f"new-{n}", "make", each))
+            for n, each in enumerate(script["unrelated errors"])
+        ]
+
+    def offered(replies: Sequence[str], lines: int | None = None) -> list[bool]:
+        shown = ["\n".join(reply.splitlines()[:lines]) for reply in replies]
+        return [key is not None and key in reply for key, reply in zip(keys, shown, strict=True)]
+
+    rows = [
+        ("Tasks that became a lesson", [key is not None for key in keys], ""),
+        ("Right lesson offered for the error in other words", offered(again), "90%"),
+        ("... and listed first", offered(again, 3), ""),
+        ("Right lesson offered for a user's description", offered(asked), "90%"),
+        ("Unrelated prompts that get nothing", [not reply for reply in prompts], "95%"),
+        ("... that get no lesson", ['"lesson-' not in reply for reply in prompts], ""),
+        ("Unrelated errors that get no lesson", ['"lesson-' not in reply for reply in errors], ""),
+    ]
+    cells = [[name, target, _share(results), _share(results[1::2])] for name, results, target in rows]
+    print(table([f"Among {replay.MEMORIES:,} unrelated memories", "Target", "All", "Not tuned on"], cells))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,310 @@
+# Made up and model-labelled. In each task a command fails, a fix is made (an edit as [file, old, new], or a
+# command) and the command passes. `again` is the same trouble met later by another command, in other words, and
+# `asked` is a user describing it.
+tasks:
+  # Web services
+  - command: python -m flask --app shop run --port 5000
+    error: "Address already in use\nPort 5000 is in use by another program. Either identify and stop that program, or start the server with a different port."
+    fix: docker compose stop registry
+    again: [gunicorn shop:app, "[2026-03-02 10:11:09 +0000] [811] [ERROR] Connection in use: ('0.0.0.0', 5000)\n[2026-03-02 10:11:09 +0000] [811] [ERROR] Retrying in 1 second."]
+    asked: the dev server won't start, it says something else is already listening on port 5000
+  - command: npx playwright test login.spec.ts
+    error: "Error: Access to fetch at 'http://localhost:8000/api/login' from origin 'http://localhost:5173' has been blocked by CORS policy: No 'Access-Control-Allow-Origin' header is present on the requested resource."
+    fix: [api/main.py, "app = FastAPI()", "app = FastAPI()\napp.add_middleware(CORSMiddleware, allow_origins=['http://localhost:5173'])"]
+    again: [npm run e2e, "console.error: Cross-Origin Request Blocked: The Same Origin Policy disallows reading the remote resource at http://localhost:8000/api/cart. (Reason: CORS header missing). Status code: 200."]
+    asked: the browser refuses my frontend's requests to the backend because of cross-origin rules
+  - command: pytest tests/test_orders.py
+    error: "    return jsonify(order)\nE   TypeError: Object of type Decimal is not JSON serializable\n=== 1 failed in 0.41s ==="
+    fix: [shop/orders.py, "'total': order.total,", "'total': str(order.total),"]
+    again: [python scripts/export_invoices.py, "Traceback (most recent call last):\n  File \"scripts/export_invoices.py\", line 31, in <module>\nTypeError: Type is not JSON serializable: decimal.Decimal"]
+    asked: the invoice endpoint crashes when it tries to turn a Decimal amount into JSON
+  - command: python worker.py
+    error: "Traceback (most recent call last):\n  File \"worker.py\", line 14, in <module>\nRuntimeError: Working outside of application context.\n\nThis typically means that you attempted to use functionality that needed\nthe current application."
+    fix: [worker.py, "send_digests()", "with app.app_context():\n    send_digests()"]
+    again: [celery -A tasks call nightly, "RuntimeError: No application found. Either work inside a view function or push an application context."]
+    asked: my background job can't use the Flask app, something about there being no app context
+  - command: python manage.py test accounts
+    error: "django.core.exceptions.DisallowedHost: Invalid HTTP_HOST header: 'staging.shop.test'. You may need to add 'staging.shop.test' to ALLOWED_HOSTS."
+    fix: [shop/settings.py, "ALLOWED_HOSTS = []", "ALLOWED_HOSTS = ['.shop.test']"]
+    again: [./scripts/smoke.sh preview, "smoke: GET / failed: 400 Bad Request (DisallowedHost at /: host preview.shop.test is not allowed)"]
+    asked: Django answers 400 on the new domain and complains that the host header is invalid
+  - command: pytest tests/test_upload.py -x
+    error: "E   RuntimeError: Form data requires \"python-multipart\" to be installed.\nE   You can install \"python-multipart\" with:"
+    fix: uv add python-multipart
+    again: [uvicorn media.main:app, "AssertionError: The `python-multipart` library must be installed to use form parsing."]
+    asked: file upload forms break in FastAPI, it wants some multipart package
+  - command: ./scripts/upload_check.sh
+    error: "curl: (22) The requested URL returned error: 413\n<center><h1>413 Request Entity Too Large</h1></center>"
+    fix: [deploy/nginx.conf, "listen 80;", "listen 80;\nclient_max_body_size 50m;"]
+    again: [python tools/push_assets.py, "requests.exceptions.HTTPError: 413 Client Error: Payload Too Large for url: http://localhost/assets"]
+    asked: big files get rejected by the proxy as too large when we upload them
+  - command: npm test -- routes
+    error: "TypeError: Cannot destructure property 'email' of 'req.body' as it is undefined.\n    at signup (src/routes/users.js:12:11)"
+    fix: [src/app.js, "const app = express();", "const app = express();\napp.use(express.json());"]
+    again: [node scripts/smoke.js, "const name = req.body.name;\nTypeError: Cannot read properties of undefined (reading 'name') in req.body handler\n    at createTeam (src/routes/teams.js:8:25)"]
+    asked: req.body is undefined in my Express POST handler
+  # CSV pipelines
+  - command: python etl/load_customers.py data/customers.csv
+    error: "Traceback (most recent call last):\n  File \"etl/load_customers.py\", line 9, in <module>\nUnicodeDecodeError: 'utf-8' codec can't decode byte 0xe9 in position 1042: invalid continuation byte"
+    fix: [etl/load_customers.py, "pd.read_csv(path)", "pd.read_csv(path, encoding='cp1252')"]
+    again: [duckdb -f reports/suppliers.sql, "Invalid Input Error: CSV Error on Line: 88\nInvalid unicode (byte sequence mismatch) detected. This file is not utf-8 encoded."]
+    asked: reading the supplier CSV blows up on accented characters, seems it isn't UTF-8
+  - command: python etl/merge_stock.py
+    error: "    sku = row['sku']\nKeyError: 'sku'\nColumns found: ['\\ufeffsku', 'count']"
+    fix: [etl/merge_stock.py, "open(path, newline='')", "open(path, newline='', encoding='utf-8-sig')"]
+    again: [python etl/prices.py, "ValueError: Usecols do not match columns, columns expected but not found: ['id'] (header starts with '\\ufeffid')"]
+    asked: the first column name of the Excel export has a weird \ufeff in front, so the lookup fails with a KeyError
+  - command: python etl/sales.py exports/march.csv
+    error: "pandas.errors.ParserError: Error tokenizing data. C error: Expected 1 fields in line 12, saw 3"
+    fix: [etl/sales.py, "pd.read_csv(source)", "pd.read_csv(source, sep=';')"]
+    again: [python etl/returns.py, "pyarrow.lib.ArrowInvalid: CSV parse error: Expected 1 columns, got 4: 1043;12,50;Berlin;2,10"]
+    asked: pandas can't tokenize the German export, it sees more fields on a line than it expected
+  - command: make report
+    error: "ValueError: time data \"13/02/2026\" doesn't match format \"%m/%d/%Y\", at position 7.\nmake: *** [Makefile:12: report] Error 1"
+    fix: [reports/monthly.py, "pd.to_datetime(df['day'])", "pd.to_datetime(df['day'], dayfirst=True)"]
+    again: [python reports/churn.py, "dateutil.parser._parser.ParserError: month must be in 1..12: 25/03/2026 does not match the date format"]
+    asked: dates like 25/03/2026 fail to parse, I think day and month are swapped in the format
+  - command: python etl/tickets.py
+    error: "    for row in reader:\n_csv.Error: field larger than field limit (131072)"
+    fix: [etl/tickets.py, "import csv", "import csv\ncsv.field_size_limit(10_000_000)"]
+    again: [csvstat dumps/notes.csv, "FieldSizeLimitError: CSV contains a field longer than the maximum length of 131072 characters on line 940."]
+    asked: one huge cell in the CSV exceeds the reader's size limit and the import stops
+  - command: python etl/ages.py
+    error: "pandas.errors.IntCastingNaNError: Cannot convert non-finite values (NA or inf) to integer"
+    fix: [etl/ages.py, "df['age'].astype(int)", "df['age'].astype('Int64')"]
+    again: [pytest tests/test_quantities.py, "E   ValueError: cannot convert float NaN to integer"]
+    asked: casting the quantity column to int fails because some values are missing
+  - command: python etl/join_orders.py
+    error: "ValueError: You are trying to merge on int64 and object columns for key 'customer_id'. If you wish to proceed you should use pd.concat"
+    fix: [etl/join_orders.py, "pd.read_csv('orders.csv')", "pd.read_csv('orders.csv', dtype={'customer_id': str})"]
+    again: [python etl/join_refunds.py, "polars.exceptions.SchemaError: datatypes of join keys don't match - `customer_id`: i64 on left does not match `customer_id`: str on right"]
+    asked: I can't merge the two dataframes, the id is a number in one and a string in the other
+  - command: python etl/clicks.py logs/clicks.csv
+    error: "numpy._core._exceptions._ArrayMemoryError: Unable to allocate 11.4 GiB for an array with shape (19, 80500000) and data type float64"
+    fix: [etl/clicks.py, "frames = [pd.read_csv(path)]", "frames = pd.read_csv(path, chunksize=500_000)"]
+    again: [python etl/impressions.py, "pandas.errors.ParserError: C error: out of memory\nMemoryError: cannot allocate memory for array"]
+    asked: loading the full click log into pandas runs out of memory
+  # Configuration
+  - command: python -m app.check_config
+    error: "yaml.scanner.ScannerError: while scanning for the next token\nfound character '\\t' that cannot start any token\n  in \"config/app.yaml\", line 7, column 1"
+    fix: sed -i 's/\t/  /g' config/app.yaml
+    again: [node tools/lint-config.js, "YAMLException: tab characters must not be used in indentation (14:1)"]
+    asked: the YAML settings file won't load, the parser complains about a tab character
+  - command: python -m app.server --check
+    error: "    url = os.environ['DATABASE_URL']\n  File \"<frozen os>\", line 679, in __getitem__\nKeyError: 'DATABASE_URL'"
+    fix: [app/settings.py, "import os", "import os\nfrom dotenv import load_dotenv\nload_dotenv()"]
+    again: [npx prisma validate, "error: Environment variable not found: DATABASE_URL.\n  -->  schema.prisma:3"]
+    asked: the app says DATABASE_URL is not set even though it is in my .env
+  - command: python tools/render.py
+    error: "Traceback (most recent call last):\n  File \"tools/render.py\", line 3, in <module>\nModuleNotFoundError: No module named 'yaml'"
+    fix: pip install pyyaml
+    again: [mkdocs build, "ImportError: Missing optional dependency 'yaml'. The YAML module could not be imported."]
+    asked: python can't import yaml in this virtualenv
+  - command: docker compose run --rm web ./entrypoint.sh
+    error: "/bin/sh: ./entrypoint.sh: /bin/bash^M: bad interpreter: No such file or directory"
+    fix: dos2unix entrypoint.sh
+    again: [./scripts/release.sh, "/usr/bin/env: 'bash\\r': No such file or directory"]
+    asked: the shell script saved on Windows fails with bad interpreter ^M
+  - command: docker compose run --rm web python -m app.ping
+    error: "redis.exceptions.ConnectionError: Error 111 connecting to localhost:6379. Connection refused."
+    fix: [compose.yaml, "REDIS_HOST: localhost", "REDIS_HOST: redis"]
+    again: [docker compose run --rm queue node ping.js, "[ioredis] Unhandled error event: Error: connect ECONNREFUSED 127.0.0.1:6379"]
+    asked: inside the container the app can't reach Redis, the connection is refused
+  - command: python -m app.load_settings
+    error: "TypeError: File must be opened in binary mode, e.g. use `open('foo.toml', 'rb')`"
+    fix: [app/load_settings.py, "open('settings.toml')", "open('settings.toml', 'rb')"]
+    again: [pytest tests/test_version.py, "E   TypeError: tomllib.load expects a binary file object, got a text file for pyproject.toml"]
+    asked: tomllib refuses my file handle and wants binary mode
+  - command: pytest tests/test_settings.py
+    error: "E   pydantic.errors.PydanticImportError: `BaseSettings` has been moved to the `pydantic-settings` package."
+    fix: [app/config.py, "from pydantic import BaseSettings", "from pydantic_settings import BaseSettings"]
+    again: [python -m billing.main, "ImportError: cannot import name 'BaseSettings' from 'pydantic'"]
+    asked: since upgrading to pydantic 2 the settings base class can't be imported
+  - command: docker run --rm shop:dev python -m app.schedule
+    error: "zoneinfo._common.ZoneInfoNotFoundError: 'No time zone found with key Europe/Berlin'"
+    fix: [requirements.txt, "uvicorn", "uvicorn\ntzdata"]
+    again: [docker run --rm reports:dev ./report, "panic: unknown time zone America/Chicago"]
+    asked: in the slim image no time zones can be found
+  # Migrations
+  - command: alembic upgrade head
+    error: "ERROR [alembic.util.messaging] Multiple head revisions are present for given argument 'head'; please specify a specific target revision"
+    fix: alembic merge heads -m merge
+    again: [flask db current, "alembic.util.exc.CommandError: The script directory has multiple heads (due to branching). Please use get_heads(), or merge the branches."]
+    asked: after merging two branches alembic has two heads and won't upgrade
+  - command: pytest tests/test_profiles.py
+    error: "E   sqlite3.OperationalError: no such column: users.last_login\n=== 3 failed in 1.2s ==="
+    fix: python manage.py migrate
+    again: [python scripts/inactive.py, "psycopg2.errors.UndefinedColumn: column users.last_login does not exist\nLINE 1: SELECT users.id, users.last_login FROM users"]
+    asked: queries fail since I pulled because the users table has no last_login column
+  - command: alembic upgrade 4f2a
+    error: "sqlalchemy.exc.IntegrityError: (psycopg2.errors.NotNullViolation) column \"currency\" of relation \"orders\" contains null values"
+    fix: [migrations/versions/4f2a_currency.py, "sa.Column('currency', sa.String(3), nullable=False)", "sa.Column('currency', sa.String(3), nullable=False, server_default='EUR')"]
+    again: [python db/apply.py 0019, "sqlite3.OperationalError: Cannot add a NOT NULL column with default value NULL"]
+    asked: adding a non-nullable column fails because the existing rows would be null
+  - command: alembic upgrade 77c1
+    error: "NotImplementedError: No support for ALTER of constraints in SQLite dialect. Please refer to the batch mode feature"
+    fix: [migrations/env.py, "context.configure(connection=connection)", "context.configure(connection=connection, render_as_batch=True)"]
+    again: [flask db upgrade, "sqlalchemy.exc.OperationalError: (sqlite3.OperationalError) near \"ALTER\": syntax error\n[SQL: ALTER TABLE items ALTER COLUMN price SET NOT NULL]"]
+    asked: SQLite won't let the migration alter a constraint on the table
+  - command: python db/apply.py 0023
+    error: "psycopg2.errors.ActiveSqlTransaction: CREATE INDEX CONCURRENTLY cannot run inside a transaction block"
+    fix: [db/steps/0023_index.py, "atomic = True", "atomic = False"]
+    again: [python manage.py migrate events, "django.db.utils.NotSupportedError: The AddIndexConcurrently operation cannot be executed inside a transaction"]
+    asked: building an index concurrently is refused because the migration runs in a transaction
+  - command: python db/backfill.py
+    error: "    cursor.execute(update)\nsqlite3.OperationalError: database is locked"
+    fix: [db/backfill.py, "sqlite3.connect(path)", "sqlite3.connect(path, timeout=30)"]
+    again: [npx knex seed:run, "Error: SQLITE_BUSY: the database file is locked by another connection"]
+    asked: two scripts writing to SQLite at once keep hitting a lock
+  - command: python db/smoke_insert.py
+    error: "psycopg2.errors.UniqueViolation: duplicate key value violates unique constraint \"products_pkey\"\nDETAIL:  Key (id)=(1) already exists."
+    fix: [db/restore.sql, "COMMIT;", "SELECT setval('products_id_seq', max(id)) FROM products;\nCOMMIT;"]
+    again: [node scripts/add-product.js, "PrismaClientKnownRequestError: Unique constraint failed on the fields: (`id`) of products"]
+    asked: after restoring the dump, new rows collide with existing primary keys
+  # API clients
+  - command: python sync/crm.py
+    error: "requests.exceptions.HTTPError: 429 Client Error: Too Many Requests for url: https://crm.example.com/v2/contacts?page=41"
+    fix: [sync/crm.py, "session = requests.Session()", "session = requests.Session()\nsession.mount('https://', HTTPAdapter(max_retries=Retry(5, status_forcelist=[429], backoff_factor=2)))"]
+    again: [python sync/deals.py, "crm.errors.RateLimitError: rate limit exceeded (HTTP 429), retry after 20 seconds"]
+    asked: the CRM API keeps throttling our sync for making too many requests
+  - command: python sync/inventory.py
+    error: "requests.exceptions.SSLError: HTTPSConnectionPool(host='erp.corp.example', port=443): Max retries exceeded (Caused by SSLError(SSLCertVerificationError(1, '[SSL: CERTIFICATE_VERIFY_FAILED] self-signed certificate in certificate chain')))"
+    fix: [sync/inventory.py, "requests.get(url)", "requests.get(url, verify='certs/corp-ca.pem')"]
+    again: [./scripts/fetch_rates.sh, "curl: (60) SSL certificate problem: unable to get local issuer certificate"]
+    asked: HTTPS calls to the internal ERP fail since its certificate isn't trusted
+  - command: pytest tests/test_billing_client.py
+    error: "E   httpx.HTTPStatusError: Client error '401 Unauthorized' for url 'https://billing.example.com/invoices'"
+    fix: [clients/billing.py, "headers = {'X-Key': key}", "headers = bearer_header(key)"]
+    again: [python tools/refund.py 1182, "billing.ApiError: authentication failed (401): missing or malformed credentials"]
+    asked: the billing API says we are unauthorized although the key is right
+  - command: python sync/cleanup.py
+    error: "    return response.json()\nrequests.exceptions.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"
+    fix: [sync/cleanup.py, "return response.json()", "return None if response.status_code == 204 else response.json()"]
+    again: [node sync/archive.mjs, "SyntaxError: Unexpected end of JSON input\n    at JSON.parse (<anonymous>)"]
+    asked: decoding the JSON response fails when the server sends an empty body
+  - command: python sync/export.py --full
+    error: "httpx.ReadTimeout: The read operation timed out\nError: export request did not finish"
+    fix: [sync/export.py, "httpx.Client()", "httpx.Client(timeout=120)"]
+    again: [python sync/history.py, "requests.exceptions.ReadTimeout: HTTPSConnectionPool(host='crm.example.com', port=443): Read timed out. (read timeout=5)"]
+    asked: the big export request times out before the API answers
+  - command: python clients/notify.py
+    error: "requests.exceptions.HTTPError: 415 Client Error: Unsupported Media Type for url: https://chat.example.com/hooks/send"
+    fix: [clients/notify.py, "requests.post(url, data=payload)", "requests.post(url, json=payload)"]
+    again: [node clients/alert.js, "AxiosError: Request failed with status code 415 (Content-Type must be application/json)"]
+    asked: our POST is rejected for an unsupported media type
+  - command: pytest tests/test_weather.py
+    error: "E   TypeError: Client.__init__() got an unexpected keyword argument 'proxies'"
+    fix: [clients/weather.py, "httpx.Client(proxies=proxy_url)", "httpx.Client(proxy=proxy_url)"]
+    again: [python clients/geo.py, "TypeError: AsyncClient() does not accept the parameter proxies"]
+    asked: after upgrading httpx the proxies argument is no longer accepted
+  - command: python clients/payments.py --verify samples/event.json
+    error: "payments.error.SignatureVerificationError: No signatures found matching the expected signature for payload"
+    fix: [clients/payments.py, "body = json.dumps(request.json)", "body = request.get_data()"]
+    again: [npm run test:webhooks, "Error: Webhook HMAC mismatch: the computed signature differs from the one in the header"]
+    asked: webhook signature checks always fail for incoming payment events
+
+# Prompts that no lesson and no memory bears on. Many are about the same kinds of work as the tasks.
+unrelated prompts:
+  - add a dark mode toggle to the settings page
+  - write a docstring for every public function in this module
+  - rename the Customer class to Account everywhere
+  - explain what this regular expression does
+  - add an endpoint that lists a user's wishlists
+  - write a script that turns this CSV into a bar chart
+  - create a migration that adds a coupons table
+  - add pagination to the product list
+  - make the README shorter and friendlier
+  - what is the difference between a process and a thread?
+  - refactor this function so that it has fewer branches
+  - write unit tests for the discount calculator
+  - add type hints to the reports package
+  - draft a commit message for these changes
+  - sort the imports and run the formatter
+  - implement a binary search over this list
+  - build a client for the shipping provider's tracking API
+  - add a --verbose flag to the command line tool
+  - centre the logo in the navigation bar
+  - translate the onboarding emails into Spanish
+  - how does Rust's borrow checker work?
+  - give me three names for a note-taking app
+  - add a column with the running total to the sales report
+  - document the configuration options in a table
+  - split this file into smaller modules
+  - make the buttons bigger on mobile screens
+  - summarise the changes since the last release
+  - write a function that checks whether a string is a palindrome
+  - add a sitemap and a robots.txt
+  - which design pattern would suit the notification code?
+  - generate some fake users for the demo
+  - convert this class component to React hooks
+  - remove the code that nothing calls any more
+  - add keyboard shortcuts to the editor
+  - draw a diagram of the checkout flow
+  - write a SQL query for the ten best-selling products
+  - plan the work for a referral programme
+  - the tooltip flickers when I hover over the chart
+  - the search box loses focus after each keystroke
+  - why is this recursive Fibonacci function so slow?
+  - please continue with the next step of the plan
+  - looks good to me, go ahead and commit it
+  - undo that last change and try something simpler
+  - can you review my pull request for style?
+  - add alt text to all of the images
+  - let users export their recipes as PDF
+  - create a Dockerfile for the documentation site
+  - add a feature flag for the new dashboard
+  - compute the median delivery time per city
+  - replace the for loop with a list comprehension
+  - what does the walrus operator do in Python?
+  - show a spinner while the page is loading
+  - write release notes for version 2.4
+  - add a health check route to the service
+  - implement undo and redo for the drawing canvas
+  - group the expenses by month and category
+  - make the leaderboard update in real time
+  - set up a pre-commit hook for spell checking
+  - estimate how long the redesign would take
+  - the footer overlaps the content on short pages
+  - write a GraphQL schema for a book catalogue
+  - cache the exchange rates for an hour
+  - validate phone numbers on the signup form
+  - switch the chart colours to a colour-blind palette
+  - add an admin page for managing categories
+  - teach me the basics of monads
+  - move the constants into their own file
+  - port this bash script to Python
+  - add a changelog entry for the new filter
+  - find all the TODO comments and list them
+  - the game character falls through the floor after jumping
+  - train a small classifier on the iris data
+  - send a welcome email after registration
+  - let me drag and drop cards between columns
+  - what is a good folder structure for a Go project?
+  - simplify these nested if statements
+  - the totals in the cart are rounded the wrong way
+  - make a landing page for the spring campaign
+  - write a cron expression for every weekday at nine
+  - thanks, that is all for today
+
+# Failures that no lesson bears on.
+unrelated errors:
+  - "ZeroDivisionError: division by zero"
+  - "IndexError: list index out of range"
+  - "RecursionError: maximum recursion depth exceeded"
+  - "error[E0382]: borrow of moved value: `items`"
+  - "src/cart.ts(14,7): error TS2322: Type 'string' is not assignable to type 'number'."
+  - "fatal: refusing to merge unrelated histories"
+  - "NameError: name 'totl' is not defined"
+  - "IndentationError: unindent does not match any outer indentation level"
+  - "E   AssertionError: assert 41 == 42"
+  - "ModuleNotFoundError: No module named 'matplotlib'"
+  - "KeyError: 'nickname'"
+  - "TypeError: 'NoneType' object is not iterable"
+  - "AttributeError: 'list' object has no attribute 'items'"
+  - "./main.go:9:2: declared and not used: count"
+  - "Segmentation fault (core dumped)"
+  - "ValueError: too many values to unpack (expected 2)"
+  - "jinja2.exceptions.TemplateNotFound: emails/welcome.html"
+  - "requests.exceptions.HTTPError: 404 Client Error: Not Found for url: https://docs.example.com/old"
+  - "PermissionError: [Errno 13] Permission denied: '/var/log/app.log'"
+  - "error: pathspec 'featur/cart' did not match any file(s) known to git"

@@ -1,0 +1,89 @@
+"""Claude Code's events as kgraph's. Unknown fields are ignored, and missing or mistyped ones count as empty."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Plain = dict[str, Any]
+
+#: Each event that kgraph takes, with the seconds that it may wait for the store's owner.
+PATIENCE = {
+    "SessionStart": 2.0,
+    "UserPromptSubmit": 2.0,
+    "PreToolUse": 0.5,
+    "PostToolUse": 0.5,
+    "PostToolUseFailure": 2.0,
+    "PreCompact": 1.0,
+    "SessionEnd": 1.0,
+}
+#: Those whose output cannot carry context.
+MUTE = ("PreCompact", "SessionEnd")
+_INPUTS = ("command", "file_path", "notebook_path", "old_string", "new_string", "content", "new_source")
+_LONGEST_TEXT, _LONGEST_NAME, _MOST_EDITS = 100_000, 200, 100
+
+
+def text(fields: object, name: str, limit: int = _LONGEST_TEXT) -> str:
+    """Of a longer text, the whole lines at its start and its end."""
+    value = fields.get(name) if isinstance(fields, dict) else None
+    if not isinstance(value, str):
+        return ""
+    if len(value) > limit:
+        value = value[: limit // 2].rpartition("\n")[0] + "\n" + value[-limit // 2 :].partition("\n")[2]
+    return value.encode(errors="replace").decode()
+
+
+def name(fields: object, field: str) -> str:
+    return text(fields, field)[:_LONGEST_NAME]
+
+
+def project(event: Plain) -> str:
+    """The folder that the session started in. The event's own `cwd` follows the agent around."""
+    folders = (os.environ.get("CLAUDE_PROJECT_DIR", ""), text(event, "cwd"))
+    return os.path.abspath(next((folder for folder in folders if os.path.isdir(folder)), "."))
+
+
+def happening(kind: str, event: Plain) -> Plain | None:
+    """What to tell the store's owner, if anything."""
+    agent = {"agent": name(event, "agent_id")}
+    if kind == "SessionStart":
+        source = event.get("source")
+        folder = "" if source == "compact" else project(event)
+        return {"kind": "start", "text": folder, "emptied": source in ("clear", "compact"), **agent}
+    if kind == "UserPromptSubmit":
+        typed = event.get("source") in (None, "user", "sdk")
+        return {"kind": "prompt", "text": text(event, "prompt"), **agent} if typed else None
+    if kind == "PreToolUse":
+        command = text(event.get("tool_input"), "command") if event.get("tool_name") == "Bash" else ""
+        return {"kind": "command", "text": command, **agent} if command else None
+    if kind in MUTE:
+        return {"kind": "end" if kind == "SessionEnd" else "forget", **agent}
+    return {"kind": "result", "call": _call(event, failed=kind == "PostToolUseFailure"), **agent}
+
+
+def _inputs(given: object) -> Plain:
+    return {field: value for field in _INPUTS if (value := text(given, field))}
+
+
+def _call(event: Plain, *, failed: bool) -> Plain:
+    given, response = (
+        each if isinstance(each := event.get(field), dict) else {}
+        for field in ("tool_input", "tool_response")
+    )
+    inputs, tool = _inputs(given), name(event, "tool_name")
+    if isinstance(edits := given.get("edits"), list):
+        inputs["edits"] = [_inputs(edit) for edit in edits[:_MOST_EDITS]]
+    stopped = event.get("is_interrupt") or response.get("interrupted")
+    return {
+        "id": name(event, "tool_use_id") or os.urandom(8).hex(),
+        "tool": tool,
+        "input": inputs,
+        "output": text(response, "stdout", 8_000),
+        "error": text(event, "error") if failed else None,
+        "before": text(response, "originalFile") or None if tool == "Write" else None,
+        "unfinished": bool(stopped or given.get("run_in_background") or response.get("backgroundTaskId")),
+        "cwd": text(event, "cwd"),
+    }

@@ -1,0 +1,78 @@
+"""Credit and blame for the lessons that an agent was offered, by how like them its deeds and their outcome were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kgraph.learning import keeping, observed, symptoms
+from kgraph.learning.events import Event
+from kgraph.learning.lessons import Claim
+from kgraph.learning.words import covered, tokens
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+#: The share of a fix that must be among the changes for it to count as applied, and for it to be blamed.
+APPLIED, APPLIED_WHOLE = 0.6, 0.8
+_STEPS_KEPT = 30
+
+
+@dataclass
+class Offer:
+    """A lesson that was shown and has had no verdict yet."""
+
+    lesson: str
+    claim: Claim
+    #: The failure that it was offered for, if any.
+    occasion: Event | None = None
+    steps: list[Event] = field(default_factory=list)
+    #: The command that still failed once the fix was in, and how much of the fix that was.
+    in_vain: tuple[str, float] | None = None
+
+    def applied(self) -> float:
+        done = {term for step in self.steps for term in step.terms}
+        if self.claim.by == "model":  # Its fix is prose, which may also name the file or what was replaced.
+            done |= {term for step in self.steps for term in tokens(f"{step.subject} {step.text}")}
+        return covered(set(self.claim.remedy), done)
+
+    def _about(self, failure: Event) -> bool:
+        recurs = self.occasion is not None and symptoms.same(self.occasion.text, failure.text)
+        return recurs or symptoms.alike(self.claim.then, failure.text)
+
+    def follow(self, event: Event, failures: Sequence[Event]) -> bool | None:
+        """True for credit, False for blame, None while nothing like the lesson has happened.
+
+        `failures` are the ways in which the event's command had failed before.
+        """
+        verdict = None
+        if event.kind == "fail" and self.applied() >= APPLIED_WHOLE:
+            errors = [self.claim.then, *([self.occasion.text] if self.occasion else [])]
+            if any(symptoms.same(error, event.text) for error in errors):
+                self.in_vain = event.subject, self.applied()
+        elif event.kind == "pass" and self.applied() >= APPLIED:
+            if self.in_vain:
+                verdict = self._after_doubt(event, *self.in_vain)
+            elif any(map(self._about, failures)) or (not failures and event.subject == self.claim.command):
+                verdict = True
+        if verdict is None and event.changes and self._relevant(event):
+            self.steps = [*self.steps, event][-_STEPS_KEPT:]
+        return verdict
+
+    def _after_doubt(self, event: Event, command: str, share: float) -> bool | None:
+        return self.applied() > share if event.subject == command else None
+
+    def _relevant(self, step: Event) -> bool:
+        return not set(self.claim.remedy).isdisjoint({*step.terms, *tokens(f"{step.subject} {step.text}")})
+
+
+def reward(store: Store, session: str, offer: Offer, success: Event) -> None:
+    def work(tx: Transaction) -> None:
+        lesson = tx.memory(offer.lesson)
+        if lesson and keeping.wants_support(tx, lesson, session) and keeping.has_room(tx, lesson):
+            name = keeping.key("fix", session, success.id, lesson.key)
+            keeping.support(tx, lesson, observed.record_fix(tx, name, session, offer.steps, success))
+        keeping.confirm(tx, offer.lesson, success.time, keeping.CREDIT, helpful=True)
+
+    store.write(work, None)
+
+
+def blame(store: Store, offer: Offer) -> None:
+    store.write(lambda tx: keeping.blame(tx, offer.lesson), None)

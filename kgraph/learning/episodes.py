@@ -1,0 +1,88 @@
+"""Following a session's events to the moments when a command that failed passes."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from kgraph.learning import symptoms
+from kgraph.learning.events import Event
+
+#: With more changes than this between a failure and a pass, nobody can say which of them mattered.
+MOST_STEPS = 12
+_OPEN_COMMANDS, _ERRORS_PER_COMMAND = 50, 3
+_PROSE = re.compile(
+    r"(?i).*\.(md|mdx|rst|adoc)|(.*/)?(readme|changelog|license|notes|todo)(\.txt)?|(.*/)?\.claude/.*"
+)
+
+
+@dataclass
+class Episode:
+    """A failure, and the changes made since. `tried` came before the same error was seen again."""
+
+    failure: Event
+    steps: list[Event] = field(default_factory=list)
+    tried: list[Event] = field(default_factory=list)
+    #: Other commands that ran meanwhile, whose effects are unknown.
+    others: int = 0
+    success: Event | None = None
+    overgrown: bool = False
+
+    def add(self, step: Event) -> None:
+        named = posixpath.basename(step.subject) in self.failure.output + self.failure.subject
+        if self.overgrown or (step.kind == "edit" and _PROSE.fullmatch(step.subject) and not named):
+            return
+        for steps in (self.steps, self.tried):
+            if undone := [each for each in steps if _undoes(step, each)]:
+                steps.remove(undone[-1])
+                return
+        self.steps.append(step)
+        self.overgrown = len(self.steps) > MOST_STEPS
+
+    def recur(self) -> None:
+        self.tried = [*self.tried, *self.steps][-MOST_STEPS:]
+        self.steps, self.others, self.overgrown = [], 0, False
+
+
+def _undoes(step: Event, earlier: Event) -> bool:
+    return step.swap is not None and step.subject == earlier.subject and step.swap[::-1] == earlier.swap
+
+
+def run_of(event: Event) -> tuple[str, str]:
+    """What makes two runs the same command. One that starts with `cd` says for itself where it runs."""
+    return event.subject, "" if event.subject.startswith("cd ") else event.cwd
+
+
+class Trail:
+    """The failures that are open in one session. Its agents share one working tree, and so one trail."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, str], list[Episode]] = {}
+
+    def failures(self, event: Event) -> list[Event]:
+        """How this command has failed since it last passed."""
+        return [episode.failure for episode in self._open.get(run_of(event), ())]
+
+    def follow(self, event: Event) -> list[Episode]:
+        """Take in the next event, and return the episodes that it ends with a fix."""
+        if event.kind == "fail" and event.shell:
+            self._fail(event)
+        ended = self._open.pop(run_of(event), []) if event.kind == "pass" else []
+        for episode in (episode for episodes in self._open.values() for episode in episodes):
+            if event.changes:
+                episode.add(event)
+            elif event.kind == "pass":
+                episode.others += 1
+        for episode in ended:
+            episode.success = event
+        # A pass after no change is chance, or the work of something unseen.
+        return [episode for episode in ended if episode.steps and not episode.overgrown]
+
+    def _fail(self, event: Event) -> None:
+        episodes = self._open.pop(run_of(event), [])
+        if again := next((each for each in episodes if symptoms.same(each.failure.text, event.text)), None):
+            again.recur()
+        else:
+            episodes.append(Episode(event))
+        self._open[run_of(event)] = episodes[-_ERRORS_PER_COMMAND:]
+        if len(self._open) > _OPEN_COMMANDS:
+            del self._open[next(iter(self._open))]

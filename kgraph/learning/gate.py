@@ -1,0 +1,80 @@
+"""The gate that every new lesson passes, whoever wrote it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kgraph.learning import symptoms, topics
+from kgraph.learning.lessons import Claim, Known
+from kgraph.learning.words import covered, jaccard, negated, technical, words
+from kgraph.model import Memory
+
+SALIENT = 0.4
+DUPLICATE, DUPLICATE_IN_FAMILY = 0.8, 0.65
+#: A claim with this share of its words in something that kgraph showed is kgraph's own output.
+ECHO = 0.8
+
+
+class Ruling(NamedTuple):
+    """`refusal` says why a claim is not stored, unless it repeats `twin`."""
+
+    refusal: str | None = None
+    twin: Known | None = None
+    opposes: Sequence[Memory] = ()
+
+
+def agree(one: Claim, other: Claim) -> bool:
+    """Whether two claims advise the same thing."""
+    first, second = set(one.remedy), set(other.remedy)
+    overlap = max(covered(first, second), covered(second, first))
+    return overlap > 0.5 and negated(one.fix) == negated(other.fix)
+
+
+def _close(one: Claim, other: Claim) -> bool:
+    kin = one.family == other.family != topics.NO_FAMILY
+    return jaccard(one.words, other.words) >= (DUPLICATE_IN_FAMILY if kin else DUPLICATE)
+
+
+def _repeats(one: Claim, other: Claim) -> bool:
+    return agree(one, other) and (_close(one, other) or symptoms.same(one.then, other.then))
+
+
+def _negates(one: Claim, other: Claim) -> bool:
+    return negated(one.fix) != negated(other.fix) and _close(one, other)
+
+
+def specificity(claim: Claim) -> float:
+    """An error that was really seen counts for one technical term, and without any there is nothing to recognise."""
+    if not symptoms.essence(claim.then):
+        return 0.0
+    return min(1.0, (len(technical(f"{claim.when} {claim.then}")) + (claim.by == "observation")) / 3)
+
+
+def actionability(claim: Claim) -> float:
+    """Whether the fix names something to change or run. Having the form of a lesson earns nothing."""
+    return min(1.0, len(technical(claim.fix)) / 2)
+
+
+def salience(claim: Claim, novelty: float) -> float:
+    """A geometric mean, so that no part can make up for the lack of another."""
+    return float((novelty * specificity(claim) * actionability(claim)) ** (1 / 3))
+
+
+def judge(
+    claim: Claim, lessons: Sequence[Known], similar: Sequence[Memory], shown: Sequence[Memory]
+) -> Ruling:
+    """`similar` are the store's other memories that come closest, and `shown` what kgraph told the session."""
+    if salience(claim, 1) < SALIENT:
+        return Ruling("too vague")
+    twins = [each for each in lessons if _repeats(claim, each[1].claim)]
+    if twin := max(twins, key=lambda each: jaccard(claim.words, each[1].claim.words), default=None):
+        return Ruling("rejected before") if twin[1].verdict == "rejected" else Ruling(twin=twin)
+    said = symptoms.essence(claim.then), set(claim.remedy)
+    if any(min(covered(part, words(memory.value)) for part in said) >= ECHO for memory in shown):
+        return Ruling("kgraph's own output")
+    own = claim.words
+    overlaps = [jaccard(own, tally.claim.words) for _, tally in lessons if agree(claim, tally.claim)]
+    overlaps += [jaccard(own, words(each.value) - words("because fix")) for each in similar]
+    nearest = max(overlaps, default=0.0)
+    if nearest >= DUPLICATE or salience(claim, 1 - nearest / DUPLICATE) < SALIENT:
+        return Ruling("known already")
+    return Ruling(opposes=[memory for memory, tally in lessons if _negates(claim, tally.claim)])

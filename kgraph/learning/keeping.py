@@ -1,0 +1,193 @@
+"""Writing lessons, their evidence (empeiria) and what becomes of them."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph.learning import gate, lessons, topics
+from kgraph.learning.events import Event
+from kgraph.learning.lessons import Claim, Lesson, Tally
+from kgraph.memories import links, writing
+from kgraph.model import EXPERIENCE, LESSONS, Memory
+from kgraph.retrieval.search import ranked
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+SOURCE = "kgraph learning"
+#: What a helpful use, a discovery by a session that was not told, and a use in vain do to confidence.
+CREDIT, REDISCOVERY, BLAME = 0.05, 0.03, -0.1
+LEAST, ACCEPTED, MOST = 0.1, 0.9, 0.95
+_MOST_EVIDENCE = 12
+
+
+def key(prefix: str, *parts: str) -> str:
+    return f"{prefix}-{hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:12]}"
+
+
+def recorded(tx: Transaction, name: str) -> bool:
+    """Whether this piece of experience has been stored, even if somebody has deleted it since."""
+    return bool(tx.find(EXPERIENCE, name) or tx.store.catalog.deleted(name))
+
+
+def observe(tx: Transaction, name: str, text: str, session: str, event: Event) -> Memory:
+    """Store a piece of experience once. It names no entities, which would lead searches into it."""
+    old, new = writing.compose(
+        tx,
+        name,
+        text,
+        namespace=EXPERIENCE,
+        kind="observation",
+        source=SOURCE,
+        agent=event.agent or None,
+        session=session,
+        occurred_at=event.time,
+    )
+    if old and old.version:
+        return old
+    tx.put(new)
+    return new
+
+
+def link(
+    tx: Transaction, source: Memory, relation: str, target: Memory, evidence: str, **fields: Any
+) -> None:
+    tx.put(links.compose_edge(tx, source, relation, target, evidence=evidence, **fields)[1])
+
+
+def similar(store: Store, claim: Claim) -> list[Memory]:
+    """The memories, other than learned ones, that share the most words with a claim."""
+    from kgraph.index.table import Scope
+    from kgraph.retrieval.ranking import Query
+
+    found = ranked(store, Query(claim.situation, Scope(), "keyword", expand=False), 10, 0)
+    memories = store.catalog.by_id(Memory, [each.id for each in found]).values()
+    return [memory for memory in memories if memory.namespace not in (LESSONS, EXPERIENCE)]
+
+
+def _tags(lesson: Lesson, others: Sequence[str]) -> list[str]:
+    return [lesson.status, *(tag for tag in others if tag not in lessons.STATUSES)]
+
+
+def create(
+    tx: Transaction, claim: Claim, confidence: float, session: str, time: datetime, evidence: Sequence[Memory]
+) -> Memory:
+    labels = {topics.domain(claim.situation), claim.family} - {topics.GENERAL, topics.NO_FAMILY}
+    old, lesson = writing.compose(
+        tx,
+        key("lesson", claim.text),
+        claim.text,
+        namespace=LESSONS,
+        kind="lesson",
+        tags=["unproven", *sorted(labels), *["warning"] * bool(claim.avoid)],
+        metadata=msgspec.to_builtins(Tally(claim=claim, confirmed_at=time)),
+        source=SOURCE,
+        session=session,
+        confidence=confidence,
+        occurred_at=time,
+    )
+    writing.save(tx, old, lesson)
+    for observation in evidence:
+        link(tx, lesson, "derived-from", observation, "learned from this experience", last_reinforced=time)
+    return lesson
+
+
+def explain(tx: Transaction, lesson_id: str, because: str) -> str | None:
+    """Give an observed lesson the reason that it lacks, and return its key. What was seen stays as it is."""
+    old = tx.memory(lesson_id)
+    tally = old and lessons.tally_of(old)
+    if not (old and tally and tally.claim.because.startswith(lessons.UNEXPLAINED)):
+        return None
+    if tally.verdict or old.value != tally.claim.text:
+        return None  # A person has read it, or rewritten it.
+    tally = replace(tally, claim=replace(tally.claim, because=because))
+    _, new = writing.compose(
+        tx, old.key, tally.claim.text, namespace=LESSONS, metadata=msgspec.to_builtins(tally), source=SOURCE
+    )
+    writing.save(tx, old, new)
+    return new.key
+
+
+def wants_support(tx: Transaction, memory: Memory, session: str) -> bool:
+    """Each session supports a lesson at most once, and the one that it came from never does."""
+    sources = [
+        tx.memory(e.source)
+        for e in tx.edges_of(memory.id)
+        if e.relation == "supports" and e.target == memory.id
+    ]
+    return session != memory.session and all(each and each.session != session for each in sources)
+
+
+def has_room(tx: Transaction, memory: Memory) -> bool:
+    return sum(edge.relation == "supports" for edge in tx.edges_of(memory.id)) < _MOST_EVIDENCE
+
+
+def support(tx: Transaction, memory: Memory, observation: Memory) -> None:
+    link(
+        tx,
+        observation,
+        "supports",
+        memory,
+        "the same fix worked again",
+        last_reinforced=observation.occurred_at,
+    )
+
+
+def contradict(tx: Transaction, newer: Memory, older: Memory, evidence: str) -> None:
+    if newer.id != older.id:
+        link(tx, newer, "contradicts", older, evidence)
+        amend(tx, older.id)
+
+
+def amend(tx: Transaction, lesson_id: str, change: float = 0, **fields: Any) -> Lesson | None:
+    """Change a lesson's confidence and tally, and make its tags and namespace say how it then stands."""
+    old = tx.memory(lesson_id)
+    if old is None or (tally := lessons.tally_of(old)) is None:
+        return None
+    tally = replace(tally, **fields)
+    confidence = round(min(MOST, max(LEAST, old.confidence + change)), 4) if change else old.confidence
+    metadata = {**old.metadata, **msgspec.json.decode(msgspec.json.encode(tally))}
+    new = replace(old, confidence=confidence, metadata=metadata)
+    lesson = lessons.standing(tx, new, tally, tx.now)
+    if (tags := _tags(lesson, old.tags)) != old.tags:
+        namespace = EXPERIENCE if lesson.status == "rejected" else LESSONS
+        new = replace(new, tags=tags, namespace=namespace, version=old.version + 1, updated_at=tx.now)
+    if new != old:
+        tx.put(new)
+    return replace(lesson, memory=new)
+
+
+def confirm(tx: Transaction, lesson_id: str, time: datetime, change: float, *, helpful: bool = False) -> None:
+    if (memory := tx.memory(lesson_id)) and (tally := lessons.tally_of(memory)):
+        latest = max(tally.confirmed_at, min(time, tx.now))
+        amend(tx, lesson_id, change, confirmed_at=latest, helpful=tally.helpful + helpful)
+
+
+def blame(tx: Transaction, lesson_id: str) -> None:
+    if (memory := tx.memory(lesson_id)) and (tally := lessons.tally_of(memory)):
+        amend(tx, lesson_id, BLAME, harmful=tally.harmful + 1)
+
+
+def relabel(store: Store) -> None:
+    """Bring the tags up to date with what time and other people's edges have done."""
+    now = store.now()
+    stale = [
+        memory.id
+        for memory, tally in lessons.known(store)
+        if lessons.standing(store.catalog, memory, tally, now).status not in memory.tags
+    ]
+
+    def work(tx: Transaction) -> None:
+        for each in stale:
+            amend(tx, each)
+
+    if stale:
+        store.write(work, None)
+
+
+def judge(store: Store, claim: Claim, shown: Sequence[Memory]) -> gate.Ruling:
+    told = [memory for memory in shown if not lessons.tally_of(memory)]
+    return gate.judge(claim, lessons.known(store), similar(store, claim), told)

@@ -1,0 +1,138 @@
+"""The part of a store that learns, in the background, from what the hooks report."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kgraph import calls
+from kgraph.errors import Error
+from kgraph.index.indexes import Indexes
+from kgraph.ingest import project
+from kgraph.learning import keeping
+from kgraph.learning.events import Call
+from kgraph.learning.queue import ReflectionQueue
+from kgraph.learning.sessions import Session
+from kgraph.model import Edge
+from kgraph.store.journal import Commit
+from kgraph.store.store import Store
+from kgraph.store.worker import Worker
+
+_SESSIONS_KEPT = 256
+_RELABEL_SECONDS = 3_600
+#: Long enough for the hook that reported a call to have exited.
+_DELAY_SECONDS = 0.01
+
+
+class Learner:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sessions: dict[str, Session] = {}
+        self._lock = threading.Lock()
+        #: What went wrong in the background, free of users' text, until a hook takes it to the log of faults.
+        self.faults: deque[str] = deque(maxlen=10)
+        #: Events whose answers came too late for their hooks, by session and agent, and then by kind.
+        self.owed: dict[tuple[str, str], dict[str, Any]] = {}
+        #: Set once a search no longer has to wait for the model or the indexes.
+        self.warm = threading.Event()
+        self.reflections = ReflectionQueue(store, self.faults.append)
+        self._observer = Worker("learning", self.settle, delay=_DELAY_SECONDS)
+        self._upkeep = Worker("lessons", self._keep_up, every=_RELABEL_SECONDS)
+        self._projects: deque[str] = deque()
+        self._importer = Worker("project", self._import)
+        store.on_commit(self._committed)
+
+    def _session(self, name: str) -> Session:
+        session = self._sessions.pop(name, None) or Session(self._store, name)
+        self._sessions[name] = session
+        if (
+            len(self._sessions) > _SESSIONS_KEPT
+            and not self._sessions[oldest := next(iter(self._sessions))].inbox
+        ):
+            del self._sessions[oldest]
+            self.owed = {who: events for who, events in self.owed.items() if who[0] != oldest}
+        return session
+
+    def observe(self, name: str, call: Call) -> None:
+        with self._lock:
+            self._session(name).inbox.append(call)
+        self._observer.wake()
+
+    @contextmanager
+    def session(self, name: str) -> Iterator[Session]:
+        """A session, locked, with all its calls taken in."""
+        with self._lock:
+            session = self._session(name)
+        with session.lock:
+            self._settle(session)
+            yield session
+
+    def settle(self) -> None:
+        """Finish learning from every call reported so far."""
+        with self._lock:
+            sessions = list(self._sessions.values())
+        for session in sessions:
+            with session.lock:
+                if session.inbox:
+                    self._settle(session)
+
+    def _settle(self, session: Session) -> None:
+        waiting = True
+        while waiting:
+            before = len(session.inbox)
+            try:
+                # These writes are not the caller's: if it asks again, they must not pass for its own.
+                with calls.serving(calls.Call()):
+                    session.settle()
+            except Exception as error:  # noqa: BLE001 (one call that cannot be learned from must not stop the rest)
+                self.faults.append(f"learning from a tool call failed ({_named(error)})")
+            waiting = 0 < len(session.inbox) != before
+
+    def end(self, name: str) -> None:
+        with self.session(name) as session, calls.serving(calls.Call()):
+            session.end()
+        self.owed = {who: events for who, events in self.owed.items() if who[0] != name}
+        self.reflections.add(name)
+
+    def prepare(self) -> None:
+        """Get ready to answer, and catch up on what time has done to the lessons."""
+        self._upkeep.wake()
+
+    def catch_up(self, folder: str) -> None:
+        """Import what is new in a project."""
+        if folder not in self._projects:
+            self._projects.append(folder)
+        self._importer.wake()
+
+    def _import(self) -> None:
+        while self._projects and not self._store.closing:
+            try:
+                project.sync(self._store, self._projects.popleft())
+            except Exception as error:  # noqa: BLE001 (nobody waits for it; `doctor` shows the fault)
+                self.faults.append(
+                    f"importing the project failed ({_named(error)}); `kgraph ingest .` says why"
+                )
+
+    def _keep_up(self) -> None:
+        keeping.relabel(self._store)
+        if not self.warm.is_set():
+            self._store.part(Indexes).warm()
+            self.warm.set()
+
+    def _committed(self, commit: Commit) -> None:
+        if any(
+            isinstance(each.record, Edge) and each.record.relation == "contradicts" for each in commit.changes
+        ):
+            self._upkeep.wake()
+
+    def close(self) -> None:
+        self._observer.close()
+        self._upkeep.close()
+        self._importer.close()
+        self.reflections.close()
+        self.settle()
+
+
+def _named(error: Exception) -> str:
+    return error.code if isinstance(error, Error) else type(error).__name__

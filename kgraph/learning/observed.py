@@ -1,0 +1,94 @@
+"""Learning without a model: an episode becomes a lesson that states what was seen, and no more."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from kgraph.learning import keeping
+from kgraph.learning.episodes import Episode
+from kgraph.learning.events import Event, code
+from kgraph.learning.lessons import UNEXPLAINED, Claim
+from kgraph.learning.words import clip
+from kgraph.model import Memory
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+Outcome = Literal["added", "supported", "unchanged", "refused"]
+
+#: Of a lesson whose fix is one change. Each further change makes it less sure which one mattered.
+CONFIDENCE, PER_STEP, LEAST = 0.7, 0.04, 0.45
+_FIX_CHARACTERS = 900
+
+
+def told(steps: Sequence[Event], room: int = _FIX_CHARACTERS) -> str:
+    texts = dict.fromkeys(step.text or f"ran {code(step.subject, 200)}" for step in steps)
+    return "; ".join(clip(text, max(80, room // len(texts))) for text in texts)
+
+
+def claim_of(episode: Episode) -> Claim:
+    failure, several = episode.failure, len(episode.steps) > 1
+    because = f"{UNEXPLAINED}; the same command passed after {'these changes' if several else 'this change'}"
+    if episode.tried:
+        because += f", and had still failed after: {told(episode.tried[-3:], 300)}"
+    return Claim(
+        when=f"running {code(failure.subject, 200)}",
+        then=failure.text,
+        because=because,
+        fix=told(episode.steps),
+        remedy=sorted({term for step in episode.steps for term in step.terms}),
+        command=failure.subject,
+    )
+
+
+def record_failure(tx: Transaction, session: str, failure: Event) -> Memory:
+    text = f"{failure.text}\n{code(failure.subject, 200)} failed."
+    return keeping.observe(tx, keeping.key("failure", session, failure.id), text, session, failure)
+
+
+def record_fix(
+    tx: Transaction, name: str, session: str, steps: Sequence[Event], success: Event, others: int = 0
+) -> Memory:
+    text = f"{code(success.subject, 200)} passed after: {told(steps, 3 * _FIX_CHARACTERS)}."
+    return keeping.observe(
+        tx, name, text + f" Other commands that ran meanwhile: {others}." * bool(others), session, success
+    )
+
+
+def learn(
+    store: Store, session: str, episode: Episode, shown: Sequence[Memory], in_vain: Collection[str] = ()
+) -> Outcome:
+    """`shown` is what kgraph told the session, and `in_vain` the lessons that were applied and did not help."""
+    claim, success = claim_of(episode), episode.success
+    assert success
+    name = keeping.key("fix", session, episode.failure.id)
+    ruling = keeping.judge(store, claim, shown)
+    confidence = max(LEAST, round(CONFIDENCE - PER_STEP * (len(episode.steps) - 1), 2))
+
+    def evidence(tx: Transaction) -> list[Memory]:
+        failure = record_failure(tx, session, episode.failure)
+        fix = record_fix(tx, name, session, episode.steps, success, episode.others)
+        seen = "the same command failed before these changes and passed after them"
+        keeping.link(tx, fix, "fixes", failure, seen, confidence=confidence, last_reinforced=success.time)
+        return [failure, fix]
+
+    def work(tx: Transaction) -> Outcome:
+        if keeping.recorded(tx, name):
+            return "unchanged"
+        if ruling.refusal:
+            return "refused"
+        if ruling.twin is None:
+            lesson = keeping.create(tx, claim, confidence, session, success.time, evidence(tx))
+            for opposed in filter(None, map(tx.memory, in_vain)):
+                keeping.contradict(tx, lesson, opposed, "its fix was applied in vain, and this one worked")
+            return "added"
+        twin = tx.memory(ruling.twin[0].id)
+        if twin is None or not keeping.wants_support(tx, twin, session):
+            return "unchanged"
+        if keeping.has_room(tx, twin):
+            keeping.support(tx, twin, evidence(tx)[1])
+        elif success.time <= ruling.twin[1].confirmed_at:
+            return "unchanged"
+        told = any(memory.id == twin.id for memory in shown)
+        keeping.confirm(tx, twin.id, success.time, 0 if told else keeping.REDISCOVERY)
+        return "supported"
+
+    return store.write(work, Outcome)

@@ -1,0 +1,85 @@
+"""The sessions that wait for reflection. A session's raw events are dropped only once nothing more needs them."""
+
+import threading
+from collections.abc import Callable
+
+import msgspec
+
+from kgraph.errors import Unavailable
+from kgraph.learning.asking import Cancelled, Model, configured
+from kgraph.learning.events import Event
+from kgraph.learning.reflection import Reflection, reflect
+from kgraph.learning.sessions import SHOWN, TOOL
+from kgraph.model import Memory
+from kgraph.store.store import Store
+from kgraph.store.worker import Worker
+
+#: In the usage log: a session has ended and waits, and an attempt to reflect on it has failed.
+QUEUED, FAILED = "reflection-queued", "reflection-failed"
+#: After this many failures a session waits for somebody to ask, so that a bad model cannot run up a bill.
+ATTEMPTS = 3
+
+
+class ReflectionQueue:
+    def __init__(self, store: Store, report: Callable[[str], None]) -> None:
+        self._store, self._report = store, report
+        self._running = threading.Lock()
+        self._worker = Worker("reflection", self._work)
+
+    def add(self, session: str) -> None:
+        if configured(self._store.settings.reflection):
+            self._store.record_usage(QUEUED, scope=session)
+            self._store.usage.flush()
+            self.resume()
+        else:
+            self._store.usage.forget(self._store.usage.events([TOOL], session))
+
+    def resume(self) -> None:
+        if configured(self._store.settings.reflection):
+            self._worker.wake()
+
+    def waiting(self) -> list[str]:
+        return list(dict.fromkeys(entry.scope for entry in self._store.usage.events([QUEUED]) if entry.scope))
+
+    def _work(self) -> None:
+        for done in self.run(ATTEMPTS):
+            if done.fault:
+                self._report(
+                    f"reflection failed: {done.fault} The events are kept; see `kgraph review --reflect`"
+                )
+
+    def run(self, attempts: int | None = None) -> list[Reflection]:
+        """Reflect on each waiting session that has failed fewer times than `attempts`."""
+        model = Model(self._store.settings.reflection, self._stopping)
+        with self._running:
+            due = [
+                session
+                for session in self.waiting()
+                if attempts is None or len(self._store.usage.events([FAILED], session)) < attempts
+            ]
+            try:
+                return [self._reflect(model, session) for session in due]
+            except Cancelled:
+                return []
+
+    def _stopping(self) -> bool:
+        return self._store.closing or self._worker.stopping.is_set()
+
+    def _reflect(self, model: Model, session: str) -> Reflection:
+        store = self._store
+        entries = store.usage.events([TOOL, QUEUED, FAILED], session)
+        # What a resumed session has done since belongs to its next end.
+        last = max(entry.number for entry in entries if entry.kind == QUEUED)
+        entries = [entry for entry in entries if entry.kind != TOOL or entry.number < last]
+        events = [msgspec.convert(entry.data, Event) for entry in entries if entry.kind == TOOL]
+        shown = [each for entry in store.usage.events([SHOWN], session) for each, _ in entry.memories]
+        try:
+            done = reflect(store, model, session, events, list(store.catalog.by_id(Memory, shown).values()))
+        except Unavailable as error:
+            store.record_usage(FAILED, scope=session)
+            return Reflection(session=session, fault=str(error))
+        store.usage.forget(entries)
+        return done
+
+    def close(self) -> None:
+        self._worker.close()

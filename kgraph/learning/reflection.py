@@ -1,0 +1,185 @@
+"""Reflection with a model: narrate, diagnose, hypothesise, validate, store. Nothing is written before the last."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from kgraph.learning import commands, finding, gate, keeping, lessons, observed, prompts, symptoms
+from kgraph.learning.asking import Model
+from kgraph.learning.events import Event, clean, distinctive
+from kgraph.learning.lessons import Claim
+from kgraph.learning.prompts import Hypothesis, Verdict
+from kgraph.learning.words import clip, covered, technical, words
+from kgraph.model import Memory, Record
+from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
+
+FEWEST_EVENTS, MOST_EVENTS, MOST_LESSONS, MOST_KNOWN = 3, 30, 5, 10
+#: A model's lesson starts below one that only states what was seen, however sure the model sounds.
+CONFIDENCE = 0.6
+#: This share of the words of a lesson's error must be in a failure, and of its fix in what the session did.
+GROUNDED_ERROR, GROUNDED_FIX = 0.7, 0.5
+
+
+class Reflection(Record, kw_only=True, frozen=True):
+    """What a model made of one session.
+
+    Attributes:
+        session: The session.
+        learned: The keys of the lessons that were added, or that gained an explanation.
+        refused: Why each other lesson that the model proposed was not stored.
+        fault: Why the reflection failed, if it did. The session then still waits, with all its events.
+    """
+
+    session: str
+    learned: list[str] = msgspec.field(default_factory=list)
+    refused: list[str] = msgspec.field(default_factory=list)
+    fault: str | None = None
+
+
+class Proposal(NamedTuple):
+    claim: Claim
+    failure: Event
+    cited: list[Event]
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def chosen(events: Sequence[Event]) -> list[Event]:
+    """The latest events among those that follow a failure closely, with the two before each."""
+    failed = [place for place, event in enumerate(events) if event.kind == "fail"]
+    places = sorted(
+        {near for place in failed for near in range(max(0, place - 2), min(len(events), place + 10))}
+    )
+    return [events[place] for place in places[-MOST_EVENTS:]]
+
+
+def _line(number: int, event: Event) -> str:
+    name = {"fail": "failed", "pass": "passed", "edit": "edited"}[event.kind]
+    details = {"error" if event.kind == "fail" else "change": event.text, "output": event.output[-300:]}
+    return _json({"event": number, name: clip(event.subject, 300)} | {k: v for k, v in details.items() if v})
+
+
+def reflect(
+    store: Store, model: Model, session: str, events: Sequence[Event], shown: Sequence[Memory]
+) -> Reflection:
+    """A session without a failure has nothing to teach, and costs no call."""
+    events = chosen(events)
+    if len(events) < FEWEST_EVENTS:
+        return Reflection(session=session)
+    record = "\n".join(_line(number, event) for number, event in enumerate(events, 1))
+    narrative = model.ask("narrate", prompts.NARRATE.format(events=record), prompts.Narrative)
+    asked = prompts.DIAGNOSE.format(events=record, narrative=clip(_json(narrative), 2000))
+    diagnoses = model.ask("diagnose", asked, prompts.Diagnoses).diagnoses
+    if not diagnoses:
+        return Reflection(session=session)
+    near = _near(store, events)
+    known = _json({key: clean(memory.value) for key, memory in near.items()})
+    asked = prompts.HYPOTHESISE.format(
+        events=record, diagnoses=clip(_json(diagnoses), 4000), known=known, most=MOST_LESSONS
+    )
+    hypotheses = model.ask("hypothesise", asked, prompts.Hypotheses).lessons[:MOST_LESSONS]
+    proposals = [proposal for each in hypotheses if (proposal := _grounded(each, events))]
+    done = Reflection(
+        session=session, refused=["not shown by the events"] * (len(hypotheses) - len(proposals))
+    )
+    if proposals:
+        proposed = _json({str(number): each.claim.text for number, each in enumerate(proposals, 1)})
+        asked = prompts.VALIDATE.format(events=record, proposed=proposed, known=known)
+        verdicts = {each.lesson: each for each in model.ask("validate", asked, prompts.Verdicts).verdicts}
+        for number, proposal in enumerate(proposals, 1):
+            verdict = verdicts.get(number, Verdict(number, "reject"))
+            _store(store, done, proposal, verdict, near.get(verdict.known or ""), shown)
+    return done
+
+
+def _near(store: Store, events: Sequence[Event]) -> dict[str, Memory]:
+    errors = list(dict.fromkeys(event.text for event in events if event.kind == "fail" and event.text))[-5:]
+    found = [match.lesson.memory for error in errors for match in finding.find(store, [error])]
+    return {memory.key: memory for memory in found[:MOST_KNOWN]}
+
+
+def _grounded(hypothesis: Hypothesis, events: Sequence[Event]) -> Proposal | None:
+    """The hypothesis as a claim, unless its error was not seen, or its fix not done after it."""
+    when, then, because, fix = (
+        clip(clean(text), 400)
+        for text in (hypothesis.when, hypothesis.then, hypothesis.because, hypothesis.fix)
+    )
+    error = symptoms.essence(then)
+    seen = (
+        e
+        for e in events
+        if e.kind == "fail" and covered(error, words(f"{e.text} {e.output}")) >= GROUNDED_ERROR
+    )
+    if (failure := next(seen, None)) is None or not (when and because):
+        return None
+    remedy = distinctive(" ".join(technical(fix)))
+    deeds = [each for each in events[events.index(failure) + 1 :] if each.kind != "fail"]
+    if (
+        remedy
+        and covered(remedy, words(" ".join(f"{each.subject} {each.text}" for each in deeds))) < GROUNDED_FIX
+    ):
+        return None
+    cited = [events[number - 1] for number in sorted(set(hypothesis.events)) if 0 < number <= len(events)]
+    avoid = commands.identity(hypothesis.avoid or "")
+    ran = any(event.kind == "fail" and f" {avoid} " in f" {event.subject} " for event in events)
+    fine = any(event.kind == "pass" and f" {avoid} " in f" {event.subject} " for event in events)
+    claim = Claim(
+        when=when,
+        then=then,
+        because=f"{because.rstrip('.')} (a model's explanation)",
+        fix=fix,
+        remedy=sorted(remedy),
+        command=failure.subject,
+        avoid=avoid if ran and not fine else "",
+        by="model",
+    )
+    return Proposal(claim, failure, [each for each in cited if each in deeds])
+
+
+def _store(
+    store: Store,
+    done: Reflection,
+    proposal: Proposal,
+    verdict: Verdict,
+    named: Memory | None,
+    shown: Sequence[Memory],
+) -> None:
+    """Whatever the model's verdict, a lesson passes the gate, and no stored lesson's fix is overwritten."""
+    claim, session = proposal.claim, done.session
+    ruling = (
+        gate.Ruling("rejected by the model")
+        if verdict.verdict == "reject"
+        else keeping.judge(store, claim, shown)
+    )
+    tally = named and lessons.tally_of(named)
+    twin = ruling.twin[0] if ruling.twin else None
+    if named and tally and verdict.verdict == "merge" and gate.agree(claim, tally.claim):
+        twin = named
+    refusal = ruling.refusal or (
+        "kgraph's own output" if twin and twin.id in {each.id for each in shown} else None
+    )
+    opposed = [*ruling.opposes, *([named] if named and verdict.verdict == "contradict" else [])]
+
+    def work(tx: Transaction) -> str | None:
+        if twin:
+            return keeping.explain(tx, twin.id, claim.because)
+        evidence = [observed.record_failure(tx, session, proposal.failure)]
+        if proposal.cited:
+            name, text = (
+                keeping.key("steps", session, claim.text),
+                f"After the failure: {observed.told(proposal.cited)}.",
+            )
+            evidence.append(keeping.observe(tx, name, text, session, proposal.cited[-1]))
+        lesson = keeping.create(tx, claim, CONFIDENCE, session, proposal.failure.time, evidence)
+        for older in filter(None, (tx.memory(each.id) for each in opposed)):
+            keeping.contradict(tx, lesson, older, "a model's reading of a later session")
+        return lesson.key
+
+    if key := None if refusal else store.write(work, str | None):
+        done.learned.append(key)
+    else:
+        done.refused.append(refusal or "known already")

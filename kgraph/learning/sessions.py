@@ -1,0 +1,142 @@
+"""What is known of one session: its open failures, and what each of its agents has been shown.
+
+All of it follows from the session's entries in the usage log, so the next owner can pick it up.
+"""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from kgraph.learning import credit, lessons, observed
+from kgraph.learning.credit import Offer
+from kgraph.learning.episodes import Episode, Trail
+from kgraph.learning.events import Call, Event, distil
+from kgraph.model import Memory
+from kgraph.store.store import Store
+
+#: The kinds of entry in the usage log, each with the session as its scope.
+TOOL, SHOWN, FORGOTTEN, ENDED = "tool", "shown", "forgotten", "ended"
+
+
+@dataclass
+class Agent:
+    """The main agent or a subagent, each of which has a context of its own."""
+
+    #: The version of each memory that is in its context, by id.
+    shown: dict[str, int] = field(default_factory=dict)
+    briefed: bool = False
+    offers: dict[str, Offer] = field(default_factory=dict)
+
+
+class Showing(msgspec.Struct, frozen=True, omit_defaults=True):
+    agent: str = ""
+    briefing: bool = False
+    occasion: Event | None = None
+
+
+class Session:
+    """Hold `lock`, and `settle` first, to read or change anything but `inbox`."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store, self.name = store, name
+        self.lock = threading.RLock()
+        self.inbox: deque[Call] = deque()
+        self.agents: defaultdict[str, Agent] = defaultdict(Agent)
+        self._trail = Trail()
+        self._seen: set[str] = set()
+        self._told: set[str] = set()
+        self._loaded = False
+
+    def settle(self) -> None:
+        """Learn from the calls that have come in."""
+        if not self._loaded:
+            self._recover()
+            self._loaded = True
+        while self.inbox:
+            call = self.inbox.popleft()
+            if call.id not in self._seen and (event := distil(call)):
+                self.record(event)
+
+    def _recover(self) -> None:
+        for entry in self._store.usage.events([TOOL, SHOWN, FORGOTTEN, ENDED], self.name):
+            if entry.kind == TOOL:
+                self._follow(msgspec.convert(entry.data, Event))
+            elif entry.kind == SHOWN:
+                self._show(entry.memories, msgspec.convert(entry.data, Showing))
+            elif entry.kind == FORGOTTEN:
+                self._forget(entry.data)
+            else:
+                self._end()
+
+    def _log(self, kind: str, data: Any = None, memories: Sequence[Memory] = ()) -> None:
+        self._store.record_usage(kind, memories, scope=self.name, data=data)
+
+    def record(self, event: Event) -> None:
+        self._log(TOOL, event)
+        verdicts, episodes = self._follow(event)
+        for offer, helped in verdicts:
+            if helped:
+                credit.reward(self._store, self.name, offer, event)
+            else:
+                credit.blame(self._store, offer)
+        for episode in episodes:
+            in_vain = [offer.lesson for offer, helped in verdicts if not helped]
+            observed.learn(self._store, self.name, episode, self.told(), in_vain)
+
+    def _follow(self, event: Event) -> tuple[list[tuple[Offer, bool]], list[Episode]]:
+        self._seen.add(event.id)
+        failures, verdicts = self._trail.failures(event), []
+        offers = self.agents[event.agent].offers
+        for offer in list(offers.values()):
+            if (helped := offer.follow(event, failures)) is not None:
+                verdicts.append((offers.pop(offer.lesson), helped))
+        return verdicts, self._trail.follow(event)
+
+    def told(self) -> list[Memory]:
+        """Everything that any of its agents was ever shown."""
+        return list(self._store.catalog.by_id(Memory, self._told).values())
+
+    def familiar(self, agent: str) -> set[str]:
+        """The ids of what need not be shown again: a memory until it changes, and a lesson whatever its status."""
+        shown = self.agents[agent].shown
+        current = self._store.catalog.by_id(Memory, shown).values()
+        return {each.id for each in current if each.version == shown[each.id] or lessons.tally_of(each)}
+
+    def show(self, memories: Sequence[Memory], showing: Showing) -> None:
+        self._log(SHOWN, showing, memories)
+        self._show([(memory.id, memory.version) for memory in memories], showing)
+
+    def _show(self, versions: Sequence[tuple[str, int]], showing: Showing) -> None:
+        agent, ids = self.agents[showing.agent], [each for each, _ in versions]
+        agent.shown.update(versions)
+        agent.briefed |= showing.briefing
+        self._told.update(ids)
+        for memory in self._store.catalog.by_id(Memory, ids).values():
+            if tally := lessons.tally_of(memory):
+                agent.offers.setdefault(memory.id, Offer(memory.id, tally.claim, showing.occasion))
+
+    def forget(self, agent: str) -> None:
+        """That agent's context has been compacted or cleared."""
+        self._log(FORGOTTEN, agent)
+        self._forget(agent)
+
+    def _forget(self, agent: str) -> None:
+        self.agents[agent].shown.clear()
+        self.agents[agent].briefed = False
+
+    def end(self) -> None:
+        self._log(ENDED)
+        for offer in self._end():
+            credit.blame(self._store, offer)
+
+    def _end(self) -> list[Offer]:
+        """Returns the lessons that were applied to an error that then stayed. What was shown outlasts a resume."""
+        offers = [offer for agent in self.agents.values() for offer in agent.offers.values()]
+        for agent in self.agents.values():
+            agent.offers.clear()
+        self._trail = Trail()
+        return [offer for offer in offers if offer.in_vain]

@@ -1,0 +1,75 @@
+"""Finding the lines of a tool's output that say what went wrong."""
+
+import re
+
+from kgraph.learning.words import clip, covered, words
+
+_LINES, _LINE_CHARACTERS = 2, 220
+#: From the most telling kind of line to the least.
+_TELLING = [
+    re.compile(pattern)
+    for pattern in (
+        r"^(?:Uncaught |Caused by: )?[\w.]*(?:Error|Exception|\.errors?\.\w+|\.exceptions?\.\w+)(?: ?\[\w+\])?: .*\w",
+        r"(?i)(?:^|[\s\[])(?:error|fatal|panic|emerg|failed)(?:\[\w+\]| [A-Z]*\d+| \(\w+\))?[:\]] *\S"
+        r"|^npm (?:ERR!|error) \w",
+        r"(?i)not found|denied|refused|no such|cannot|can't|could not|unable to|invalid|unknown|unexpected|missing"
+        r"|timed out|already|not (?:set|defined|allowed)|\w(?:error|exception)\b",
+        r"(?i)\b(?:errors?|fail(?:ed|ure)?|assert)\b",
+    )
+]
+_EMPTY_OF_NEWS = re.compile(
+    r"(?i)exit code \d+|traceback \(most.*|file \".*\", line \d+.*|at .*:\d+\)?|(raise|throw|except|return) .*|\W*"
+    r"|[=_-]{3,} .*|.*warning:.*|warn\b.*|.*complete log of this run.*|make(\[\d+\])?: \*\*\* \[.*|\d+ (failed|passed).*"
+    r"|(failed|error) \S+\.py\b.*|.*: in \w+|failed \(\w+=\d+.*"
+    r"|\(background on this error.*|for (more|further) info.*"
+)
+_NAME = re.compile(r"""(?<!\w)['"]([^'"\s]{2,80})['"]""")
+_VOLATILE = re.compile(r"\d{1,2}|\d+\.\d+|\d{6,}|0x\w+|(?=.*\d)[0-9a-f]{7,}|line|position|errno")
+
+
+def signature(output: str, *, guess: bool = True) -> str:
+    """The lines that name the error, or one and the line after it. With `guess`, the last lines if none does."""
+    lines = [re.sub(r"^E\s+", "", line[:1000].strip()) for line in output.splitlines()]
+    lines = [line for line in lines if not _EMPTY_OF_NEWS.fullmatch(line)]
+    for kind, pattern in enumerate(_TELLING):
+        if places := [place for place, line in enumerate(lines) if pattern.search(line)]:
+            # A traceback ends with its error; a compiler starts with it.
+            places = places[::-1] if kind == 0 else places
+            chosen = sorted(list({lines[place]: place for place in places}.values())[:_LINES])
+            if len(chosen) == 1:
+                chosen.append(chosen[0] + 1)
+            return _joined([lines[place] for place in chosen if place < len(lines)])
+    return _joined(lines[-_LINES:]) if guess else ""
+
+
+def _joined(lines: list[str]) -> str:
+    return " | ".join(clip(line, _LINE_CHARACTERS) for line in lines)
+
+
+def essence(error: str) -> set[str]:
+    """An error's words, without the line numbers, times and addresses that differ from run to run."""
+    return {word for word in words(error) if not _VOLATILE.fullmatch(word)}
+
+
+def same(one: str, other: str) -> bool:
+    first, second = essence(one), essence(other)
+    return first == second or min(covered(first, second), covered(second, first)) >= 0.9
+
+
+def alike(one: str, other: str) -> bool:
+    """Whether most of the shorter error is in the longer."""
+    first, second = essence(one), essence(other)
+    return max(covered(first, second), covered(second, first)) >= 0.5
+
+
+def about_another(text: str, error: str, fix: str) -> bool:
+    """Whether a text has a known error's form with another name in it, where the name is all that matters.
+
+    That is so when the error says little else (`KeyError: 'sku'`), or the fix is about that name.
+    """
+    ours, theirs = _NAME.findall(error), _NAME.findall(text)
+    if not (ours and theirs) or any(name.casefold() in text.casefold() for name in ours):
+        return False
+    form = essence(_NAME.sub("", error))
+    decisive = len(form) <= 1 or any(name.casefold() in fix.casefold() for name in ours)
+    return decisive and form <= essence(text)
