@@ -12,9 +12,9 @@ that process's peak resident size; the rate leaves out its start-up. The baselin
 The last two are extremes, to show the bounds.
 
 Searches are LoCoMo's questions against its first conversation, with the default model. Recording costs too
-little to show as the difference between two runs, so it is timed alone, writing to disk included, for the same
-hits, and set against the rest of the search. Both are the process's CPU time. A repeated search is answered
-from a cache, which makes it the least favourable case.
+little to show as the difference between two runs, so it is timed alone, for ten hits, and set against the rest
+of the search, all in CPU time. The caller waits only for a buffer; a background thread writes it to disk. A
+repeated search is answered from a cache, which makes it the least favourable case.
 """
 
 import json
@@ -153,15 +153,19 @@ def recording() -> None:
             with calls.serving(calls.Call()):
                 for _ in range(1000):
                     store.record_usage("read", found)
-            store.usage.flush()
+
+        def one_round() -> tuple[float, float, float]:
+            repeated = search("hybrid", asked[:1] * 1000)
+            return repeated, cpu_seconds(record) / 1000, cpu_seconds(store.usage.flush) / 1000
 
         searches = {"default": search("hybrid", asked), "keyword": search("keyword", asked)}
-        graph.search(asked[0])
-        rounds = [(search("hybrid", asked[:1] * 1000), cpu_seconds(record) / 1000) for _ in range(7)]
-        searches["repeated"], cost = map(statistics.median, zip(*rounds, strict=True))
-        print("\n| Search | CPU ms | Recording, ms | Added (target under 5%) |\n|---|---|---|---|")
+        rounds = zip(*(one_round() for _ in range(7)), strict=True)
+        searches["repeated"], inline, later = map(statistics.median, rounds)
+        print("\n| Search | CPU ms | Recording adds (target under 5%) | With the background write |")
+        print("|---|---|---|---|")
         for name, seconds in searches.items():
-            print(f"| {name} | {seconds * 1000:.2f} | {cost * 1000:.3f} | {cost / (seconds - cost):.1%} |")
+            bare = seconds - inline - later
+            print(f"| {name} | {seconds * 1000:.2f} | {inline / bare:.1%} | {(inline + later) / bare:.1%} |")
         start = time.perf_counter()
         result = graph.flow_audit()
         rate = result.events / (time.perf_counter() - start)
