@@ -178,7 +178,8 @@ class Store:
         try:
             with self._writer:
                 commit = self.journal.commit(request, prepare)
-                if commit.changes:
+                # A retry that found its first attempt committed has followed those changes already.
+                if commit.changes and commit.changes[-1].number > self.acknowledged:
                     self._remember(commit.changes)
                     self._publish(commit.changes[-1].number)
         finally:

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 import fasteners
 
 from kgraph.calls import log
-from kgraph.errors import Damaged, Unavailable
+from kgraph.errors import Damaged, Error, Refused, Unavailable
 from kgraph.model import Edge, Memory, Note
 from kgraph.store import files
 from kgraph.store.changes import Change
@@ -152,7 +152,7 @@ class Follower(Generic[V]):
             for folder in (self.folder, self.folder):
                 try:
                     return self._advance(target, folder)
-                except (Damaged, Unavailable):
+                except (Damaged, Refused, Unavailable):
                     raise
                 except Exception as error:  # noqa: BLE001 (whatever broke the view, the journal can rebuild it)
                     self.fault = f"{type(error).__name__}: {error}"[:300]
@@ -231,5 +231,5 @@ class Follower(Generic[V]):
                     for path in self.folder.rglob("*"):
                         path.chmod(0o700 if path.is_dir() else 0o600)
                     files.write_mark(self.folder / _MARK, self._mark(self.folder, self.position))
-                except (OSError, Unavailable) as error:
+                except (OSError, Error) as error:
                     log.info("A view will be rebuilt when it is next needed: %s", error)

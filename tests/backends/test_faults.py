@@ -53,7 +53,8 @@ def test_a_silent_server_is_an_outage_too(relay, serve, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("kgraph.store.neo4j.backend.SILENCE_SECONDS", 0.5)
         relay.flowing.clear()
-        assert "has stopped answering" in eventually(lambda: fails(graph))
+        eventually(lambda: graph._connection.service.store.outage)
+        assert "has stopped answering" in fails(graph)
         with pytest.raises(kgraph.Unavailable, match="has stopped answering"):
             graph.store("k", "again")
     relay.flowing.set()

@@ -21,7 +21,7 @@ from kgraph.store.worker import Worker
 
 POLL_SECONDS = 0.2
 #: A server that holds its connections open and says nothing for this long counts as out of reach.
-SILENCE_SECONDS = 5.0
+SILENCE_SECONDS = 10.0
 #: Asking too often with a password that has been changed would lock the account.
 _REFUSED_SECONDS = 5.0
 #: What a user's query may not do, as the steps of its plan are named.

@@ -97,16 +97,20 @@ class Neo4jJournal:
     # Writing
 
     def commit(self, request: str, prepare: Prepare) -> Commit:
-        def work(run: Run) -> tuple[Commit, list[Entry]]:
-            state = self.head_node.lock(run)
-            commit = prepare(state.head, self._earlier_reply(run, request))
-            entries = list(seal(commit.changes, state.head, self.codec))
+        commit = Commit()
+
+        def work(run: Run) -> list[Entry]:
+            nonlocal commit
+            state, earlier = self.head_node.lock(run), self._earlier_reply(run, request)
+            prepared = prepare(state.head, earlier)
+            if earlier is not None:
+                return []  # If an attempt of this call stored it, `commit` is that attempt's.
+            commit, entries = prepared, list(seal(prepared.changes, state.head, self.codec))
             if entries or commit.embeddings:
                 self._insert(run, state, entries, commit, request)
-            return commit, entries
+            return entries
 
-        commit, entries = self._exactly_once(work)
-        if entries:
+        if entries := self._exactly_once(work):
             self.head_node.committed(entries[-1])
         return commit
 
