@@ -76,7 +76,7 @@ def test_two_servers_writing_the_same_keys_lose_nothing_and_converge(serve):
 
 
 def test_embeddings_are_computed_once_and_a_new_server_catches_up_by_itself(serve, monkeypatch):
-    monkeypatch.setattr("kgraph.index.indexes.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("kgraph.index.feeder.GRACE_SECONDS", 0.2)
     embedders = [WordEmbedder() for _ in range(3)]
     one, other = serve("one", embedders[0]), serve("other", embedders[1])
     one.ingest([{"key": f"k{n}", "value": f"text number{n}"} for n in range(100)])
