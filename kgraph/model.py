@@ -27,6 +27,8 @@ TIERS = {"working": 3_600, "episodic": 7 * SECONDS_PER_DAY, "semantic": None}
 MENTION = "mention"
 #: The namespaces of what kgraph learns by itself. Search passes over the second unless it is asked for.
 LESSONS, EXPERIENCE = "learned-lessons", "learned-experience"
+#: The namespace of the outcomes of tasks.
+FEEDBACK = "feedback"
 
 #: Relations whose source is the cause, and relations whose target is.
 CAUSE_IS_SOURCE = frozenset({"caused", "preceded", "supports", "changed"})
