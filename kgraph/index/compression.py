@@ -1,5 +1,6 @@
 """The ways of holding a unit vector in fewer bytes."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numkong
@@ -16,7 +17,7 @@ State = dict[str, NDArray[Any]]
 def _measure(query: Codes, codes: Codes, metric: Any) -> Floats:
     if not len(codes):
         return np.zeros(0, np.float32)
-    return np.asarray(numkong.cdist(query[None], codes, metric), dtype=np.float32)[0]
+    return np.asarray(numkong.cdist(query[None], codes, metric), dtype=np.float32).ravel()
 
 
 class Half:
@@ -124,9 +125,9 @@ class Product(Half):
 
     def learn(self, sample: Floats) -> State:
         quantiser = Product(self.width, {})._quantiser
-        # Starting from distinct points leaves no cluster empty, even when many vectors are equal.
-        jitter = np.random.default_rng(0).normal(0, 1e-4, sample.shape).astype(np.float32)
-        return {"codewords": quantiser.fit(sample + jitter, iter=8).codewords}
+        # Equal vectors leave clusters empty, which wastes a code and harms nothing.
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        return {"codewords": quantiser.fit(sample, iter=8).codewords}
 
     def encode(self, vectors: Floats) -> Codes:
         return self._quantiser.encode(vectors) if self.state else super().encode(vectors)

@@ -78,14 +78,14 @@ def _download(repository: str, name: str, folder: Path, label: str, before: int,
 
     call = calls.current()
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         """Draws nothing here: the caller's terminal may belong to another process."""
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **{**options, "disable": True})
 
-        def update(self, n: float = 1) -> None:
-            self.n += n
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
             with calls.serving(call):  # The hub's client may report from a thread of its own.
                 calls.progress(label, min(before + int(self.n), total), total, "B")
 

@@ -38,7 +38,7 @@ _UNRELATED = (
     "Rotate the signing keys every month.",
     "Owls hunt mostly at night.",
 )
-_DEFAULT_BETWEEN = 0.03
+_DEFAULT_BETWEEN = 0.06
 
 _loading = threading.Lock()
 #: The models in this process, by folder. Stores share them, since each takes 100 MB or more.

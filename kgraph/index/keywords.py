@@ -120,4 +120,4 @@ class Keywords:
 
 def length_norms(lengths: Floats, counted: Mask) -> Floats:
     average = max(1.0, float(lengths[counted].mean())) if counted.any() else 1.0
-    return K1 * (1 - B + B / average * lengths)
+    return (K1 * (1 - B + B / average * lengths)).astype(np.float32)

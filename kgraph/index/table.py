@@ -9,7 +9,7 @@ import xxhash
 
 from kgraph.clock import micros
 from kgraph.index.columns import Columns, Mask, Rows
-from kgraph.model import EXPERIENCE, Memory, is_mention, is_placeholder, memory_id, number
+from kgraph.model import EXPERIENCE, FEEDBACK, Memory, is_mention, is_placeholder, memory_id, number
 from kgraph.store.changes import stamp
 
 NEVER = np.iinfo(np.int64).max
@@ -34,6 +34,8 @@ class Scope(NamedTuple):
     since: datetime | None = None
     until: datetime | None = None
     min_confidence: float = 0
+    #: Whether the records of feedback, which repeat the tasks' own words, are left out unless asked for.
+    knowledge: bool = False
 
 
 def code(text: str | None) -> int:
@@ -71,7 +73,8 @@ class Table:
 
     def put(self, memories: Sequence[Memory]) -> list[tuple[int, Memory]]:
         """Returns those that got a new row, because their text is new."""
-        rows, fresh, texts = [], [], [text_code(memory) for memory in memories]
+        fresh: list[tuple[int, Memory]] = []
+        rows, texts = [], [text_code(memory) for memory in memories]
         for memory, text in zip(memories, texts, strict=True):
             row = self.row(memory.id)
             if row is None or (self.columns["text"][row], self.columns["mention"][row]) != (
@@ -128,6 +131,8 @@ class Table:
         mask = visible.copy() if "entity" in scope.kinds else visible & ~columns["mention"]
         if not scope.namespaces and "observation" not in scope.kinds:
             mask &= columns["namespace"] != code(EXPERIENCE)
+        if not scope.namespaces and scope.knowledge and "task" not in scope.kinds:
+            mask &= columns["namespace"] != code(FEEDBACK)
         sessions = () if scope.session is None else (scope.session,)
         choices = {
             "namespace": scope.namespaces,

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 GRAPH_FROM = 8_000
 #: Vectors join the graph this many at a time. Until then they are scanned.
 _STEP = 256
+#: Finding one candidate in the graph costs as much as scanning this many vectors.
+_SCAN_RATIO = 20
 _CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 96
 _BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}
 
@@ -116,8 +118,8 @@ class Vectors:
     def _walk(self, query: Floats, count: int, allowed: Mask) -> Rows | None:
         """None when a scan is the better way: the graph is unfinished or busy, or the filter is narrow."""
         admitted = int(np.count_nonzero(allowed))
-        reach = count * self.method.widened * max(len(allowed), len(self.slots)) // max(admitted, 1) * 5 // 4
-        if self._graph is None or self._linked * 2 < len(self.slots) or reach * 20 > self._linked:
+        reach = count * self.method.widened * len(self.slots) // max(admitted, 1) * 5 // 4
+        if self._graph is None or self._linked * 2 < len(self.slots) or reach * _SCAN_RATIO > self._linked:
             return None
         if not self._graph_lock.acquire(blocking=False):
             return None
@@ -190,6 +192,6 @@ class Vectors:
         if (folder / "graph.usearch").exists():
             graph = vectors._empty_graph()
             graph.load(folder / "graph.usearch")
-            graph.expansion_add, graph.expansion_search = _EXPANSION_ADD, _EXPANSION_SEARCH
+            graph.expansion_add, graph.expansion_search = _EXPANSION_ADD, _EXPANSION_SEARCH  # type: ignore[misc]
             vectors._graph, vectors._linked, vectors._graph_saved = graph, len(graph), True
         return vectors

@@ -176,6 +176,11 @@ class SearchView(View):
             self._vectors and self._vectors.unlinked and not self._store.read_only
         )
 
+    def linked(self) -> tuple[int, int]:
+        """How many vectors are in the graph, and how many there are."""
+        total = len(self._vectors.slots) if self._vectors else 0
+        return total - (self._vectors.unlinked if self._vectors else 0), total
+
     def _should_learn(self) -> bool:
         vectors = self._vectors
         if not vectors or not vectors.method.learns or vectors.learned_from >= _LEARN_UNTIL:

@@ -1,6 +1,5 @@
 """The block that an agent puts in its prompt: the memories that matter, their causes and their fixes."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -10,7 +9,6 @@ from kgraph import calls
 from kgraph.algorithms.causes import why
 from kgraph.algorithms.records import Chain
 from kgraph.errors import InvalidInput, NotFound
-from kgraph.index.indexes import Indexes
 from kgraph.memories import fields
 from kgraph.model import (
     CAUSAL,
@@ -26,7 +24,7 @@ from kgraph.model import (
 )
 from kgraph.retrieval import search
 from kgraph.retrieval.prompt import ITEM_CHARACTERS, fit, memories_in
-from kgraph.retrieval.quoting import shorten
+from kgraph.retrieval.quoting import excerpt
 from kgraph.retrieval.records import Context, ContextItem
 from kgraph.store.store import Store, show_edge
 
@@ -39,7 +37,8 @@ _WEAKEST = 0.05
 #: Seconds to wait for a small backlog. A prompt must not be held up.
 _PATIENCE = 0.5
 _CAUSES = sorted(CAUSAL - {"supersedes"})
-_SENTENCE = re.compile(r"[^\n]{1,300}?(?:[.!?。](?=\s)|$)|[^\n]{1,300}", re.MULTILINE)
+#: Only so much of a task is read; the rest of a long one is pasted material.
+_TASK_CHARACTERS = 20_000
 _ARGUMENTS = """
 
     Args:
@@ -126,10 +125,10 @@ def compose(
 
     if not 0 <= budget <= MAX_BUDGET:
         raise InvalidInput(f"budget: must be from 0 to {MAX_BUDGET:,} tokens, not {budget}.")
-    scope = search.scope_of(store, **filters)
+    scope = search.scope_of(store, **filters)._replace(knowledge=True)
     if not task.strip():
         return fit([], budget)
-    query = Query(task[: search.MAX_QUERY_CHARACTERS], scope, asked_as="prompt")
+    query = Query(task[:_TASK_CHARACTERS], scope, asked_as="prompt")
     ranked = search.ranked(store, query, min(50, max(15, budget // 60)), patience)
     terms = {each.id: each.terms for each in ranked}
     hits = [hit for hit in search.filled(store, ranked) if not skip(hit.memory)]
@@ -166,9 +165,13 @@ def _item(store: Store, hit: Hit, terms: Sequence[str], skip: Callable[[Memory],
     ]
     superseded = _edges(store, "source = ? AND relation = 'supersedes'", memory)
     replaces = [each.key for each in store.memories([edge.target for edge in superseded[:_REPLACED]])]
-    excerpt = _excerpt(store, memory.value, terms)
     return ContextItem(
-        memory=memory, score=hit.score, excerpt=excerpt, replaces=replaces, causes=causes, fixes=fixes
+        memory=memory,
+        score=hit.score,
+        excerpt=excerpt(memory.value, terms, ITEM_CHARACTERS),
+        replaces=replaces,
+        causes=causes,
+        fixes=fixes,
     )
 
 
@@ -236,22 +239,3 @@ def _fixes(store: Store, trouble: Memory) -> list[Chain]:
                 Chain(nodes=[trouble, fix], edges=[edge], score=edge.strength, strength=edge.strength)
             )
     return found[:_FIXES]
-
-
-def _excerpt(store: Store, value: str, terms: Sequence[str]) -> str:
-    """A long value's opening, and the passage that has most of the task's terms."""
-    whole = shorten(value, ITEM_CHARACTERS)
-    if len(value) <= ITEM_CHARACTERS or not terms or not whole.endswith("…"):
-        return whole
-    view, opening = store.part(Indexes).view(), ITEM_CHARACTERS // 4
-    sentences = list(_SENTENCE.finditer(value))
-    with view.lock:
-        having = [view.keywords.analyzer.counts(each[0]).keys() & terms for each in sentences]
-    runs = [
-        len(set().union(*having[place : place + 4])) + len(own) / 100 if own else 0
-        for place, own in enumerate(having)
-    ]
-    start = sentences[runs.index(max(runs))].start() if runs else 0
-    if start < ITEM_CHARACTERS // 2:
-        return whole
-    return f"{shorten(value, opening)} {shorten(value[start:], ITEM_CHARACTERS - opening - 1)}"

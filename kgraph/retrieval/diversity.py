@@ -1,7 +1,7 @@
 """Lists that do not repeat themselves: within a store, and across stores."""
 
 import re
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from kgraph.model import Hit
 LAMBDA = 0.7
 #: Each hit already chosen from the same group costs the next this share of its score, up to `_MOST_SPREAD` hits.
 SPREAD, _MOST_SPREAD = 0.02, 5
+#: From each of these places on, one more repetition is free: another report of a thing may be what is sought.
+_RELAXED = (5, 8)
 _WORD = re.compile(r"\w+")
 
 #: How far the candidate at one place repeats each of the others, from 0 to 1.
@@ -25,20 +27,25 @@ def diverse(
 
     What is left of the scores never rises along the list. A group of None is no group.
     """
-    left, taken = list(range(len(scores))), Counter[Hashable]()
-    repeated, chosen = [0.0] * len(scores), list[tuple[int, float, float]]()
+    import numpy as np
 
-    def losses(place: int) -> tuple[float, float]:
-        crowd = 0 if groups[place] is None else min(taken[groups[place]], _MOST_SPREAD)
-        size = abs(scores[place])
-        return size * (1 - LAMBDA) / LAMBDA * repeated[place], size * SPREAD * crowd
-
-    while left and len(chosen) < limit:
-        place = max(left, key=lambda each: scores[each] - sum(losses(each)))
-        chosen.append((place, *losses(place)))
-        left.remove(place)
-        taken[groups[place]] += 1
-        repeated = list(map(max, repeated, likeness(place)))
+    values = np.array(scores, np.float64)
+    codes = {group: code for code, group in enumerate(dict.fromkeys(groups))}
+    group_of = np.array([codes[group] for group in groups])
+    closest, crowd = np.zeros((len(_RELAXED) + 1, len(values))), np.zeros(len(values))
+    chosen: list[tuple[int, float, float]] = []
+    left, ceiling = np.ones(len(values), bool), np.inf
+    for _ in range(min(limit, len(values))):
+        repetition = np.abs(values) * (1 - LAMBDA) / LAMBDA * closest[bisect_right(_RELAXED, len(chosen))]
+        crowding = np.abs(values) * SPREAD * np.minimum(crowd, _MOST_SPREAD)
+        kept = np.where(left, values - repetition - crowding, -np.inf)
+        place = int(kept.argmax())
+        chosen.append(
+            (place, float(repetition[place] + max(0, kept[place] - ceiling)), float(crowding[place]))
+        )
+        left[place], ceiling, alike = False, min(ceiling, kept[place]), likeness(place)
+        closest = np.sort([*closest, alike], axis=0)[:0:-1]
+        crowd += (group_of == group_of[place]) & (groups[place] is not None)
     return chosen
 
 

@@ -27,7 +27,7 @@ _LEADS = "in|on|during|of|from|between|and|to|since|after|before|until|as of|las
 _LEAD = rf"(?:(?P<lead>{_LEADS}) )?(?:the )?"
 #: Tried in this order; the first that reads as a time in some part of the question takes that part.
 _FORMS = [
-    re.compile(rf"(?<![\w./-]){_LEAD}{form}(?![\w/-]|\.\w)", re.IGNORECASE)
+    re.compile(rf"(?<![\w./-]){_LEAD}{form}(?![\w/-]|\.\w)", re.IGNORECASE | re.ASCII)
     for form in (
         rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?",
         rf"{_DAY}(?: of)? {_MONTH}(?:,? ?{_YEAR})?",
@@ -63,16 +63,17 @@ class Period(NamedTuple):
 
 def period_in(question: str, now: datetime, occupied: Occupied) -> Period | None:
     """A month or day without a year is the latest one that has any memories."""
-    rest, found = " ".join(question.split()), []
+    rest = " ".join(question.split())
+    found: list[tuple[int, str, str | None, Span]] = []
     for form in _FORMS:
         for match in list(form.finditer(rest, 0, _READ_CHARACTERS)):
-            words = {name: text.lower() for name, text in match.groupdict().items() if text}
+            words = {name: text.casefold() for name, text in match.groupdict().items() if text}
             if span := _span(words, pendulum.instance(now), occupied, len(found) > 0):
                 found.append((match.start(), match[0], words.get("lead"), span))
                 rest = rest[: match.start()] + " " * len(match[0]) + rest[match.end() :]
     if not found:
         return None
-    found.sort()
+    found.sort(key=lambda each: each[0])
     leads = {lead for _, _, lead, _ in found}
     start, end = min(span[0] for *_, span in found), max(span[1] for *_, span in found)
     phrase, rest = " ".join(text for _, text, _, _ in found), " ".join(rest.split())

@@ -4,6 +4,8 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import islice
 
 _BLANKS = re.compile(r"[^\S\n]*\n\s*|[^\S\n]+")
 #: What could open or close a tag, a chat template's marker or a code fence, and all that is not plain ASCII.
@@ -11,6 +13,7 @@ _SUSPECT = re.compile(r"<(?=\s*/|[!?|<\w])|`(?=``)|~(?=~~)|\[(?=/?INST)|(?<=!)\[
 _UNSEEN = ("Cc", "Cf", "Cs", "Co", "Zl", "Zp")
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|[!-~]|\n| {2,}")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_MATCHES_READ = 3_000
 _CHARACTERS_PER_TOKEN = 3.5
 
 
@@ -21,6 +24,24 @@ def shorten(text: str, limit: int) -> str:
         return tidy
     cut = tidy[: limit - 1]
     return f"{cut[: space if (space := cut.rfind(' ')) > limit * 0.8 else None]}…"
+
+
+def excerpt(text: str, terms: Sequence[str], limit: int) -> str:
+    """Within `limit` characters: a long text's opening, and the passage in which most of the stems occur."""
+    whole = shorten(text, limit)
+    if not terms or not whole.endswith("…"):
+        return whole
+    stems = re.compile("|".join(re.escape(term.rstrip("i") or term) for term in terms), re.IGNORECASE)
+    found = [(match.start(), match[0].lower()) for match in islice(stems.finditer(text), _MATCHES_READ)]
+
+    def variety(place: int) -> int:
+        return len({stem for at, stem in found[place : place + 30] if at < found[place][0] + limit // 2})
+
+    start = found[max(range(len(found)), key=variety)][0] if found else 0
+    if start < limit // 2:
+        return whole
+    start = max(start - limit // 6, *(text.rfind(mark, 0, start) + len(mark) for mark in (". ", "\n", "。")))
+    return f"{shorten(text, limit // 4)} {shorten(text[start:], limit - limit // 4 - 1)}"
 
 
 def quote(text: str, limit: int = 1_200) -> str:

@@ -26,6 +26,8 @@ CHANCE = 0.12
 LINK = 0.5
 #: Each entity without text that enters the results counts this much less than the one before.
 ENTITY = 0.75
+#: The share of its score that a memory of no confidence loses.
+DOUBT = 0.4
 _DEPTH, _SESSION_SEEDS, _LINK_SEEDS, _ENTITY_SEEDS, _LINKS = 40, 20, 5, 4, 24
 
 
@@ -126,7 +128,7 @@ class _Pool:
         self.parts = {
             name: np.concatenate([part, np.zeros(len(new), np.float32)]) for name, part in self.parts.items()
         }
-        self.parts["vector"] = VECTOR * np.fmax(self._meaning(), 0)
+        self.parts["vector"] = np.fmax(self._meaning(), 0) * np.float32(VECTOR)
         # Where there is no vector, the words have to speak for the meaning too.
         weight = np.where(np.isnan(self.similarity), KEYWORD + VECTOR / 2, KEYWORD).astype(np.float32)
         self.parts["keyword"] = weight * self.matches.scores[self.rows]
@@ -224,6 +226,11 @@ class _Pool:
         shown[list(self.heirs)] = False
         if self.query.asked_as:
             shown &= self._relevant()
+        if self.query.type == "hybrid":
+            self.parts["confidence"] = (
+                DOUBT * (self.columns["confidence"][self.rows].astype(np.float32) - 1) * total
+            )
+            total = self._total()
         entities = np.flatnonzero(shown & self.columns["placeholder"][self.rows])
         if len(entities) and self.matches and "entity" not in self.query.scope.kinds:
             entities = entities[best(total[entities], len(entities))]

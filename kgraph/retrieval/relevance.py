@@ -28,6 +28,8 @@ def relevant(
     size = len(view.table.rows)
     bar = BARS[asked_as] + min(_MOST_RISE, _RISE * math.log(max(1, size / _SMALL_STORE)))
     telling = len(view.keywords.analyzer.query(text).keys() - STOP_WORDS)
+    if not telling and asked_as == "prompt":
+        return np.zeros(len(rows), bool)
     words = np.minimum(matches.scores[rows], 1) * min(
         1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1)
     )

@@ -124,7 +124,7 @@ def recall(
     from kgraph.retrieval.smart import spread
 
     check(query, limit, threshold, MAX_DIVERSE)
-    scope = scope_of(store, namespace=namespace, tags=tags, kind=kind, tier=tier)
+    scope = scope_of(store, namespace=namespace, tags=tags, kind=kind, tier=tier)._replace(knowledge=True)
     found = ranked(
         store, Query(query, scope, asked_as="question" if threshold is None else None), max(3 * limit, 20)
     )
@@ -230,7 +230,10 @@ def scope_of(store: Store, min_confidence: float | None = None, **filters: Any) 
 
     chosen = make_filter(store, **filters)
     return Scope(
-        *(tuple(each) for each in (chosen.namespaces, chosen.kinds, chosen.tiers, chosen.tags)),
+        namespaces=tuple(chosen.namespaces),
+        kinds=tuple(chosen.kinds),
+        tiers=tuple(chosen.tiers),
+        tags=tuple(chosen.tags),
         session=chosen.session,
         since=chosen.since,
         until=chosen.until,

@@ -1,6 +1,7 @@
 """Smart search: query expansion, rank fusion, recency, diversity, and spreading over sessions."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime, timedelta
@@ -19,12 +20,12 @@ from kgraph.store.store import Store
 
 FUSION_K = 60
 RECENCY, HALF_LIFE_DAYS = 0.2, 30
-#: The gain of a memory from the period that a question names, as a share of the best score of all.
-PERIOD = 0.6
+#: The gain of a memory from the period that a question names, times the geometric mean of its score and the best.
+PERIOD = 1.0
 #: The gain of a memory that tells a time, when the question asks for one; and of the kind that it asks for.
 DATED, KIND = 0.3, 0.15
-#: Below this cosine, two memories are about one subject without repeating each other.
-_ALIKE_FROM = 0.7
+#: Below the first cosine, two memories only share a subject; from the second, they say the same.
+_ALIKE_FROM, _SAME_FROM = 0.8, 0.95
 #: Things are often written down some days after they happen.
 _LATE = timedelta(days=7)
 _ASKS_WHEN = re.compile(r"\W*(since )?when\b|.*\b(how long|(what|which) (date|day|week|month|year))\b", re.I)
@@ -35,6 +36,14 @@ _TELLS_TIME = re.compile(
     r"|(last|next|this|past|few|for \w+) (night|day|week|weekend|month|year|spring|summer|autumn|fall|winter)s?)\b",
     re.I,
 )
+_GENERAL_WORDS = """
+happen happened going went done make made work worked working change changed discuss discussed talk talked say said
+decide decided decision decisions chose choose agree agreed learn learned learnt lesson lessons anything everything
+show list tell notes memories new s up
+"""
+_NO_SUBJECT = frozenset(_GENERAL_WORDS.split())
+#: Memories that score at least this share of the best are rivals for being the latest.
+_RIVAL = 0.7
 _KINDS = {
     "decision": re.compile(r"\b(decided?|decisions?|chose|agreed?)\b", re.I),
     "lesson": re.compile(r"\b(learn(ed|t)?|lessons?)\b", re.I),
@@ -61,8 +70,12 @@ def smart(store: Store, query: Query, limit: int, ranker: Ranker) -> list[Ranked
     fused = fuse(rankings)
     memories = store.catalog.by_id(Memory, [each.id for each in fused])
     pairs = [(each, memories[each.id]) for each in fused if each.id in memories]
-    timed = _weigh_time(store, query.text, period, kinds, pairs)
-    return spread(store, timed, [memory.session for _, memory in pairs], limit)
+    if not pairs:
+        return []
+    timed = _in_period(period, pairs) if period else _recency(store, query.text, pairs)
+    held = [memory for _, memory in pairs]
+    fitted = _fitting(query.text, kinds, list(zip(timed, held, strict=True)))
+    return spread(store, fitted, [memory.session for memory in held], limit)
 
 
 def variants(text: str) -> list[str]:
@@ -90,37 +103,44 @@ def fuse(rankings: Sequence[Sequence[Ranked]]) -> list[Ranked]:
     return [each.plus("fusion", score - each.score) for each, score in zip(order, scores, strict=True)]
 
 
-def _weigh_time(
-    store: Store,
-    question: str,
-    period: Period | None,
-    kinds: Sequence[str],
-    pairs: Sequence[tuple[Ranked, Memory]],
-) -> list[Ranked]:
-    top = max((each.score for each, _ in pairs), default=0)
-    now, asks_when, asks_latest = store.now(), _ASKS_WHEN.match(question[:300]), _ASKS_LATEST.search(question)
-    times = sorted({memory.occurred_at for each, memory in pairs if each.score >= top * 0.7})
-    weighed = []
+def _recency(store: Store, question: str, pairs: Sequence[tuple[Ranked, Memory]]) -> list[Ranked]:
+    top, now = max(each.score for each, _ in pairs), store.now()
+    times = sorted({memory.occurred_at for each, memory in pairs if each.score >= top * _RIVAL})
+    asks_latest = len(times) > 1 and _ASKS_LATEST.search(question)
+
+    def freshness(memory: Memory) -> tuple[float, str | None]:
+        if asks_latest:
+            return min(
+                1, bisect_left(times, memory.occurred_at) / (len(times) - 1)
+            ), "the latest was asked for"
+        if memory.kind == "decision" and not store.show(memory).superseded_by:
+            return 1, "a standing decision does not age"
+        days = max(0.0, (now - memory.occurred_at).total_seconds() / SECONDS_PER_DAY)
+        return round(0.5 ** (days / HALF_LIFE_DAYS), 4), None
+
+    weighed = [(each, *freshness(memory)) for each, memory in pairs]
+    return [each.plus("recency", RECENCY * max(0, each.score) * fresh, why) for each, fresh, why in weighed]
+
+
+def _in_period(period: Period, pairs: Sequence[tuple[Ranked, Memory]]) -> list[Ranked]:
+    """Being from the right week is enough only when the question names no subject."""
+    top = max(0.1, *(each.score for each, _ in pairs))
+    has_subject = not set(re.findall(r"\w+", period.rest.lower())) <= STOP_WORDS | _NO_SUBJECT
+    gains = [PERIOD * (top * max(0, each.score)) ** 0.5 if has_subject else 2 * top for each, _ in pairs]
+    return [
+        each.plus("period", gain * _inside(period, memory.occurred_at), period.phrase)
+        for (each, memory), gain in zip(pairs, gains, strict=True)
+    ]
+
+
+def _fitting(question: str, kinds: Sequence[str], pairs: Sequence[tuple[Ranked, Memory]]) -> list[Ranked]:
+    """Raise the memories that have the form of the answer: a time for "when", a decision for "decide"."""
+    top, asks_when, found = max(0.1, *(each.score for each, _ in pairs)), _ASKS_WHEN.match(question[:300]), []
     for each, memory in pairs:
-        size = max(0.0, each.score)
-        if period:
-            # Weighed by its own score too, so that being from the right week is not enough.
-            gain = PERIOD * _inside(period, memory.occurred_at) * (top * size) ** 0.5 if size else 0
-            each = each.plus("period", gain, period.phrase)
-        elif asks_latest and len(times) > 1:
-            later = sum(time < memory.occurred_at for time in times) / (len(times) - 1)
-            each = each.plus("recency", size * RECENCY * min(1, later), "the latest was asked for")
-        elif memory.kind == "decision" and not store.show(memory).superseded_by:
-            each = each.plus("recency", size * RECENCY, "a standing decision does not age")
-        else:
-            days = max(0.0, (now - memory.occurred_at).total_seconds() / SECONDS_PER_DAY)
-            each = each.plus("recency", round(size * RECENCY * 0.5 ** (days / HALF_LIFE_DAYS), 6))
         if asks_when and (told := _TELLS_TIME.search(memory.value[:2_000])):
-            each = each.plus("dated", size * DATED, told[0])
-        if memory.kind in kinds:
-            each = each.plus("kind", KIND * top, memory.kind)
-        weighed.append(each)
-    return weighed
+            each = each.plus("dated", DATED * max(0, each.score), told[0])
+        found.append(each.plus("kind", KIND * top * (memory.kind in kinds), memory.kind))
+    return found
 
 
 def _inside(period: Period, time: datetime) -> float:
@@ -152,7 +172,7 @@ def spread(store: Store, found: Sequence[Ranked], groups: Sequence[Hashable], li
     matrix = np.array([vectors.get(each.id, blank) for each in found])
 
     def likeness(place: int) -> list[float]:
-        return np.clip((matrix @ matrix[place] - _ALIKE_FROM) / (1 - _ALIKE_FROM), 0, 1).tolist()  # type: ignore[no-any-return]
+        return np.clip((matrix @ matrix[place] - _ALIKE_FROM) / (_SAME_FROM - _ALIKE_FROM), 0, 1).tolist()  # type: ignore[no-any-return]
 
     chosen = diverse([each.score for each in found], likeness, groups, limit)
     return [

@@ -73,6 +73,7 @@ def _explained(hits: list[dict[str, Any]]) -> str:
     ),
     THRESHOLD,
     option("--no-expand", dest="expand", action="store_false", help="lend no score along links and sessions"),
+    switch("--include-global", help="also search your global store"),
     switch("--superseded", help="also return memories that have a successor"),
     EXPLAIN,
     TASK_ID,
@@ -83,6 +84,7 @@ def search(cli: Invocation) -> None:
     """Find memories by their words, their meaning and their neighbours."""
     given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "session", "since", "until")
     given |= cli.given("min_confidence", "type", "smart", "threshold", "expand", "superseded", "task_id")
+    given |= cli.given("include_global")
     cli.show(cli.call("search", **given), _explained if cli.args.explain else hits_table)
 
 

@@ -1,0 +1,206 @@
+"""Giving memories their vectors: small writes in the writer's thread, and all else in the background."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from kgraph import calls
+from kgraph.errors import Error, Unavailable
+from kgraph.index.embedder import Model
+from kgraph.index.pieces import PIECE_CHARACTERS, pieces
+from kgraph.model import Memory, is_mention
+from kgraph.store.changes import Embedding, not_embedded, stamp
+from kgraph.store.journal import Commit
+from kgraph.store.store import Store
+from kgraph.store.views import Follower
+from kgraph.store.worker import Worker
+
+if TYPE_CHECKING:
+    from kgraph.index.columns import Floats
+    from kgraph.index.view import SearchView
+
+#: A write of no more memories and text than this is embedded before it is answered.
+INLINE_MEMORIES, INLINE_CHARACTERS = 16, 128 * PIECE_CHARACTERS
+#: On a shared journal, how long the server that took a write has to embed it before another does.
+GRACE_SECONDS = 5.0
+_LEASE_SECONDS = 30
+_BATCH, _PAGE = 16, 500
+
+
+class Feeder:
+    """Vectors that the journal has are always used before any are computed."""
+
+    def __init__(self, store: Store, follower: Follower[SearchView]) -> None:
+        self._store, self._follower = store, follower
+        #: Why the model failed the last time that it was used, if it did.
+        self.fault: str | None = None
+        self._claimed: set[str] = set()
+        self._first_missed: dict[str, float] = {}
+        self._progress = threading.Condition()
+        self.worker = Worker("embedding", self._work, every=2 if self._shared else None)
+        store.on_commit(self._committed)
+
+    @property
+    def _shared(self) -> bool:
+        return self._store.journal.shared and not self._store.read_only
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """One unit vector for each text. Raises `Unavailable` if the model fails."""
+        import numpy as np
+
+        embedder = self._store.embedder
+        try:
+            vectors = np.asarray(embedder.embed(texts), dtype=np.float32)
+            if vectors.shape != (len(texts), embedder.width) or not np.isfinite(vectors).all():
+                raise ValueError(f"it must give {embedder.width} finite numbers for each text")
+        except Exception as error:
+            self.fault = (
+                str(error) if isinstance(error, Error) else f"The embedder {embedder.name} failed: {error}."
+            )
+            raise Unavailable(self.fault) from error
+        self.fault = None
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)  # type: ignore[no-any-return]
+
+    def pause(self) -> None:
+        """Let the background thread get a little further."""
+        with self._progress:
+            self.worker.wake()
+            self._progress.wait(0.1)
+
+    def _committed(self, commit: Commit) -> None:
+        model = self._store.embedder.name
+        latest = {change.record.id: change for change in commit.changes if isinstance(change.record, Memory)}
+        written = [c.record for c in latest.values() if isinstance(c.record, Memory) and not c.deleted]
+        supplied = {each[:2] for each in commit.embeddings}
+        self._take_supplied(commit.embeddings, written)
+        wanting = [
+            memory
+            for memory in written
+            if not is_mention(memory)
+            and not (supplied and supplied & {(memory.id, stamp(model, memory)), not_embedded(memory)[:2]})
+        ]
+        try:
+            characters = sum(len(memory.value) for memory in wanting)
+            if len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS:
+                self._embed_now(wanting)
+            else:
+                if isinstance(embedder := self._store.embedder, Model) and not embedder.downloaded:
+                    self.embed([""])  # Here, so that the writer sees the download.
+                self.worker.wake()
+        except Unavailable as error:
+            calls.notice("no-model", f"Stored, and for now found only by keyword. {error}", warning=True)
+        if self._follower.loaded and (self._follower.current().untuned or not commit.changes):
+            self.worker.wake()
+
+    def _take_supplied(self, embeddings: Sequence[Embedding], written: Sequence[Memory]) -> None:
+        """A commit may bring vectors for a text that the view has already, with or without vectors."""
+        known = {memory.id: memory for memory in written if memory.version == 1}
+        if ids := [each.memory for each in embeddings if each.vectors and each.memory not in known]:
+            memories, model = self._store.catalog.by_id(Memory, ids), self._store.embedder.name
+            pairs = [(memories[each.memory], each) for each in embeddings if each.memory in memories]
+            self._follower.current().attach(
+                [pair for pair in pairs if pair[1].stamp == stamp(model, pair[0])], replace=True
+            )
+
+    def _embed_now(self, memories: Sequence[Memory]) -> None:
+        ids = {memory.id for memory in memories}
+        self._claimed |= ids
+        try:
+            if memories:
+                self._compute(self._without_kept(memories), lambda: False)
+        finally:
+            self._claimed -= ids
+
+    def _without_kept(self, memories: Sequence[Memory]) -> list[Memory]:
+        """Use the vectors that the journal has, and return the memories for which it has none."""
+        from kgraph.index.view import kept_embeddings
+
+        kept = kept_embeddings(self._store, memories)
+        self._attach([(memory, kept[memory.id]) for memory in memories if memory.id in kept])
+        return [memory for memory in memories if memory.id not in kept]
+
+    def _attach(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
+        if embedded and self._follower.loaded:
+            self._follower.current().attach(embedded)
+            with self._progress:
+                self._progress.notify_all()
+
+    def _compute(self, memories: Sequence[Memory], stopped: Callable[[], bool]) -> None:
+        texts = [pieces(memory) for memory in memories]
+        flat, rows = [text for each in texts for text in each], []
+        for start in range(0, len(flat), _BATCH):
+            if stopped():
+                return
+            rows += [vector.astype("<f4").tobytes() for vector in self.embed(flat[start : start + _BATCH])]
+            if len(flat) > 2 * _BATCH:
+                calls.progress("Embedding", len(rows), len(flat))
+        made, model = iter(rows), self._store.embedder.name
+        embeddings = [
+            Embedding(memory.id, stamp(model, memory), b"".join(next(made) for _ in each))
+            for memory, each in zip(memories, texts, strict=True)
+        ]
+        if embeddings and not self._store.read_only:
+            self._save(embeddings)
+        self._attach(list(zip(memories, embeddings, strict=True)))
+
+    def _save(self, embeddings: Sequence[Embedding]) -> None:
+        self._store.journal.save_embeddings(embeddings)
+        # A memory may have been erased while it was being embedded, and its vectors must not outlast it.
+        present = self._store.catalog.by_id(Memory, [each.memory for each in embeddings])
+        if gone := [each[:2] for each in embeddings if each.memory not in present]:
+            self._store.journal.forget_embeddings(gone)
+
+    def _work(self) -> None:
+        stopped = self.worker.stopping.is_set
+        try:
+            while not stopped():
+                self._check_journal()
+                if stopped() or not (self._embed_next() or self._tune()):
+                    break
+        except Unavailable as error:
+            self.fault = str(error)
+            while not stopped() and self._tune():
+                pass
+        finally:
+            with self._progress:
+                self._progress.notify_all()
+
+    def _memories(self, ids: Sequence[str]) -> list[Memory]:
+        found = self._store.catalog.by_id(Memory, ids)
+        return [found[each] for each in ids if each in found and each not in self._claimed]
+
+    def _check_journal(self) -> None:
+        """After a restart or a change of settings, most vectors only need to be read."""
+        view = self._follower.current()
+        if view.unchecked:
+            ids = view.waiting()
+            for start in range(0, len(ids), _PAGE):
+                if self.worker.stopping.is_set():
+                    return
+                self._without_kept(self._memories(ids[start : start + _PAGE]))
+            view.unchecked = False
+
+    def _embed_next(self) -> bool:
+        view, shared = self._follower.current(), self._shared
+        before = view.waiting(_PAGE if shared else _BATCH)
+        missing = self._without_kept(self._memories(before))
+        if shared:
+            now = time.monotonic()
+            self._first_missed = {each.id: self._first_missed.get(each.id, now) for each in missing}
+            missing = [each for each in missing if now - self._first_missed[each.id] >= GRACE_SECONDS]
+        if missing:
+            stopping = self.worker.stopping
+            self._compute(missing[:_BATCH], lambda: stopping.is_set() or (shared and not self._lease()))
+        return bool(before) and view.waiting(len(before)) != before
+
+    def _lease(self) -> bool:
+        return self._store.journal.lease("embedding", _LEASE_SECONDS)
+
+    def _tune(self) -> bool:
+        view = self._follower.current()
+        if untuned := view.untuned:
+            view.tune()
+        return untuned

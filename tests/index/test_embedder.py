@@ -1,0 +1,115 @@
+"""The real model, and its download from a stand-in for the hub that serves the real files."""
+
+import hashlib
+import http.server
+import os
+import threading
+
+import pytest
+
+import kgraph
+from benchmarks.corpora import notes
+from kgraph import calls, config
+from kgraph.index import download, embedder
+from kgraph.index.embedder import DEFAULT_MODEL, Model
+
+
+def model_in(folder=None, name=DEFAULT_MODEL):
+    settings = config.Settings(model_cache=str(folder)) if folder else config.load(None, os.environ)
+    return Model(name, settings, None, lambda _: None)
+
+
+@pytest.fixture(scope="module")
+def real_files():
+    model = model_in()
+    model.embed(["downloaded"])
+    return model._folder
+
+
+@pytest.fixture
+def hub(real_files, monkeypatch):
+    from huggingface_hub import constants
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        asked, down = [], False
+
+        def do_HEAD(self):
+            Hub.asked.append(self.path)
+            path = real_files / self.path.partition("/resolve/")[2].partition("/")[2]
+            self.send_response(503 if Hub.down else 200)
+            self.send_header("Content-Length", str(0 if Hub.down else path.stat().st_size))
+            self.send_header("ETag", hashlib.sha1(path.name.encode()).hexdigest())
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.end_headers()
+            return path
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD().read_bytes())
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        template = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(embedder, "_loaded", {})
+        monkeypatch.setattr(embedder, "_failures", {})
+        yield Hub
+        server.shutdown()
+
+
+def test_a_download_shows_progress_happens_once_and_mends_itself(hub, tmp_path):
+    events = []
+    with calls.serving(calls.Call(events.append)):
+        first = model_in(tmp_path).embed(["hello"])
+    bars = [event["progress"] for event in events]
+    assert {bar["unit"] for bar in bars} == {"B"}
+    assert bars[0]["done"] < bars[len(bars) // 2]["done"] < bars[-1]["done"] == bars[-1]["total"]
+    hub.asked.clear()
+    embedder._loaded.clear()
+    assert model_in(tmp_path).width == 384
+    assert hub.asked == []
+    embedder._loaded.clear()
+    (tmp_path / DEFAULT_MODEL / "onnx" / "model.onnx").write_bytes(b"cut short")
+    assert model_in(tmp_path).embed(["hello"]) == pytest.approx(first)
+    assert download.is_intact(tmp_path / DEFAULT_MODEL)
+
+
+def test_a_hub_that_is_down_is_asked_once(hub, tmp_path, monkeypatch):
+    hub.down = True
+    monkeypatch.setenv("KGRAPH_MODEL_CACHE", str(tmp_path))
+    with kgraph.open(":memory:") as graph:
+        graph.store("pool", "the pool ran dry")
+        hits = graph.search("pool")
+    assert [hit.memory.key for hit in hits] == ["pool"]
+    assert "cannot be loaded" in hits.notices[0].text
+    assert len(hub.asked) == 1
+
+
+def test_a_model_in_a_folder_is_recorded_and_one_that_fails_is_not(real_files, tmp_path, monkeypatch):
+    for name in (str(real_files), str(tmp_path / "misspelt")):
+        monkeypatch.setenv("KGRAPH_MODEL", name)
+        with kgraph.open(tmp_path / "store") as graph:
+            graph.store(name, "Owls hunt at night")
+    monkeypatch.delenv("KGRAPH_MODEL")
+    with kgraph.open(tmp_path / "store") as graph:
+        assert graph.stats().model == str(real_files)
+        assert graph.search("nocturnal birds")[0].similarity > 0.2
+    assert model_in(name=str(real_files)).floor < 0.03
+
+
+def test_the_real_model_finds_by_meaning_and_keeps_context_quiet():
+    corpus, unrelated = notes()
+    with kgraph.open(":memory:") as graph:
+        for memory in corpus.memories:
+            graph.store(**memory)
+        for type in ("hybrid", "semantic"):
+            assert (
+                graph.search("authentication best practices", type=type)[0].memory.key == "auth-jwt-pattern"
+            )
+        assert graph.recall("how did we handle rate limiting?")[0].memory.key == "rate-limiting"
+        assert graph.recall("a recipe for banana bread") == []
+        assert sum(not graph.context(prompt) for prompt in unrelated) >= 0.95 * len(unrelated)
+        served = [f'"{min(each.evidence)}"' in graph.context(each.text) for each in corpus.questions]
+        assert sum(served) >= 0.85 * len(served)
