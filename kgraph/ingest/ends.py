@@ -8,8 +8,9 @@ from kgraph.errors import Ambiguous, NotFound, Refused
 from kgraph.ingest import past
 from kgraph.ingest.records import Batch, Name, Place
 from kgraph.memories import entities, fields
-from kgraph.model import Memory, is_mention, is_placeholder
+from kgraph.model import Memory, Note, is_mention, is_placeholder
 from kgraph.store import references
+from kgraph.store.references import ALIAS, alias_name
 from kgraph.store.transaction import Transaction
 
 
@@ -28,6 +29,7 @@ class Ends:
         self._tx, self._batch = tx, batch
         self._found: dict[Name, Memory] = {}
         self._own: dict[str, Memory | None] = {}
+        self._has_aliases = bool(batch.renames or tx.store.catalog.numbers(Note, "topic = ?", ALIAS, limit=1))
         self.created = 0
 
     def offer(self, memory: Memory, key: str) -> None:
@@ -72,7 +74,7 @@ class Ends:
         return self.alias(namespace, key) if aliases else None
 
     def alias(self, namespace: str, key: str) -> Memory | None:
-        note = self._tx.note(references.ALIAS, references.alias_name(key, namespace))
+        note = self._tx.note(ALIAS, alias_name(key, namespace)) if self._has_aliases else None
         return self._tx.memory(note.memories[0]) if note else None
 
     def _anywhere(self, key: str, field: str) -> Memory | None:

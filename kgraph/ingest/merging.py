@@ -55,7 +55,7 @@ def memory_is_news(tx: Transaction, row: MemoryRow, old: Memory, new: Memory) ->
 
 
 def _life(memory: Memory) -> int | None:
-    return memory.expires_at and round((memory.expires_at - memory.updated_at).total_seconds())
+    return round((memory.expires_at - memory.updated_at).total_seconds()) if memory.expires_at else None
 
 
 def compose_edge(tx: Transaction, row: EdgeRow, source: Memory, target: Memory) -> tuple[Edge | None, Edge]:

@@ -2,22 +2,21 @@
 
 import hashlib
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
 from kgraph.ingest.records import Batch
 from kgraph.model import Edge, Memory
-from kgraph.store.changes import unseal
+from kgraph.store.changes import Change, unseal
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
-#: One note for each import that wrote anything, named by its request.
+#: One note for each import that wrote anything, named by its time, with its request.
 _RUNS = "ingest.run"
 #: One note for each mirrored source, with a `Ledger`.
 _MIRRORS = "ingest.mirror"
 _CURSORS_KEPT = 20
-R = TypeVar("R", Memory, Edge)
 
 
 class Version(NamedTuple):
@@ -34,15 +33,23 @@ class Ledger(msgspec.Struct, omit_defaults=True):
 
 def mark_run(tx: Transaction) -> None:
     if tx.changes:
-        tx.put_note(_RUNS, tx.changes[-1].request)
+        name, request = tx.changes[-1].time.isoformat(), tx.changes[-1].request
+        same_time = tx.note(_RUNS, name)
+        tx.put_note(_RUNS, name, [*(same_time.data if same_time else ()), request])
+
+
+def _is_imported(tx: Transaction, change: Change) -> bool:
+    """The request tells writes at one instant apart. Restoring a backup keeps only the times."""
+    run = tx.note(_RUNS, change.time.isoformat())
+    if not run or change.request in run.data:
+        return run is not None
+    return all(entry.request not in run.data for entry in tx.store.journal.about(run.id))
 
 
 def versions(tx: Transaction, record: Memory | Edge) -> list[Version]:
     journal = tx.store.journal
     changes = unseal(journal.about(record.id), journal.codec)
-    return [
-        Version(each.record, tx.note(_RUNS, each.request) is not None) for each in changes if not each.deleted
-    ]
+    return [Version(each.record, _is_imported(tx, each)) for each in changes if not each.deleted]
 
 
 def since_import(history: list[Version]) -> list[Any]:

@@ -4,7 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from kgraph.memories import writing
 from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory, has_expired, is_mention, is_placeholder, number
 from kgraph.store.transaction import Transaction
 
-Row = TypeVar("Row", MemoryRow, EdgeRow)
+Row = TypeVar("Row", bound=MemoryRow | EdgeRow)
 _BAD_ROW = (InvalidInput, Ambiguous, NotFound, Conflict, Refused)
 _REPORT_EVERY = 2_000
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -28,7 +28,7 @@ def _winners_first(
 ) -> list[Row]:
     """Of the rows that share a name, the latest counts, and then the last. The others follow, to be checked."""
     winners: dict[Hashable, Row] = {}
-    losers = []
+    losers: list[Row] = []
     for row in rows:
         if (first := winners.setdefault(each := name(row), row)) is not row:
             loses = (date(row) or _UNDATED) < (date(first) or _UNDATED)
@@ -55,7 +55,7 @@ class Placing:
         self._placed: set[str] = set()
         self._absent: dict[str, str] = {}
         self._last_stored = tx.store.catalog.last_number
-        times = dict.fromkeys(("occurred_at", "created_at", "updated_at"), tx.now)
+        times: dict[str, Any] = dict.fromkeys(("occurred_at", "created_at", "updated_at"), tx.now)
         self._stand_ins = [Memory(id=tx.new_id(Memory), key="", digest="", **times) for _ in range(2)]
 
     def run(self) -> None:

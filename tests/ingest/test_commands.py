@@ -47,6 +47,12 @@ def test_what_the_commands_say(quick_cli, write, tmp_path):
     assert "say what to ingest" in quick_cli("ingest", code=1).stderr
 
 
+def test_a_backup_is_sent_to_its_own_command(quick_cli, tmp_path):
+    quick_cli.graph.store("k", "v")
+    quick_cli("memory", "export", "--output", tmp_path / "backup.json")
+    assert "kgraph memory import" in quick_cli("ingest", tmp_path / "backup.json", code=1).stderr
+
+
 def test_real_decision_records_through_a_background_owner(cli, shared):
     assert cli.json("ingest", shared / "adr" / "govuk-aws", "--wait")["added"] == 41
     hits = cli.json("memory", "search", "--query", "how are DNS zones organised?", "--limit", 3)

@@ -47,6 +47,7 @@ def test_madr(graph, shared):
         ("---\nsuperseded-by: [0002-new.md]\n---\n# Old", SUPERSEDES),
         ("---\nstatus: superseded by [ADR-0002](0002-new.md)\n---\n# Old", SUPERSEDES),
         ("# Old\n\nThis decision has been superseded by\n[ADR 2](0002-new.md).", SUPERSEDES),
+        ("##\xa0Status\n\nSuperseded\nby\xa0ADR 2", SUPERSEDES),
         ("## Status\n\nAmended by [2. New](0002-new.md)", AMENDS),
         ("## Status\n\nPartially superseded by ADR 2", AMENDS),
         ("## Status\n\nSuperseded by ADR 2 (in part)", AMENDS),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kgraph
 from tests.ingest.support import EXAMPLES, edges, position, values
-from tests.support import Clock, WordEmbedder
+from tests.support import Clock, InProcessCommand, WordEmbedder
 
 GOOD = {"key": "good", "value": "fine"}
 EDGE = {"source": "a", "target": "b"}
@@ -34,6 +34,7 @@ def lines(*rows):
         ({"source": "a"}, "target"),
         ({"key": "", "value": "x"}, "key"),
         ({"key": "k"}, "value"),
+        ({"key": "k", "value": None, "kind": "task"}, "value"),
         ({"key": "k", "value": "\ud800"}, "value"),
         ({"key": "k", "value": "x" * (2**20 + 1)}, "value"),
         ({"key": "k", "value": "x", "kind": "rumour"}, "kind"),
@@ -119,6 +120,26 @@ def test_an_edge_is_dated_only_by_its_row(graph, clock):
     assert (graph.edges()[0].confidence, graph.edges()[0].last_reinforced) == (0.3, first)
     graph.ingest([EDGE | {"last_reinforced": "2015-05-05"}])
     assert graph.edges()[0].last_reinforced == datetime(2015, 5, 5, tzinfo=UTC)
+
+
+def test_edits_are_still_told_from_imports_in_a_restored_store(quick_cli, clock, tmp_path):
+    for value in ("first", "second"):
+        quick_cli.graph.ingest([{"key": "k", "value": value}])
+        clock.advance(minutes=1)
+    quick_cli.graph.store("k", "mine")
+    quick_cli("memory", "export", "--output", tmp_path / "backup.json")
+    with kgraph.open(tmp_path / "other", embedder=WordEmbedder()) as graph:
+        InProcessCommand(tmp_path / "other", graph)("memory", "import", "--input", tmp_path / "backup.json")
+        assert graph.ingest([{"key": "k", "value": "second"}]).unchanged == 1
+        assert graph.ingest([{"key": "k", "value": "first"}]).updated == 1
+
+
+def test_what_consolidation_merged_stays_merged(graph):
+    rows = [{"key": key, "value": "Rotate the signing keys every ninety days"} for key in "ab"]
+    graph.ingest([*rows, {"source": "a", "target": "c"}, {"source": "b", "target": "d"}])
+    graph.consolidate()
+    assert len(graph.memories(kind="memory")) == 1
+    assert graph.ingest([*rows, {"source": "a", "target": "c"}, {"source": "b", "target": "d"}]).added == 0
 
 
 def test_what_is_missing_comes_back(graph):

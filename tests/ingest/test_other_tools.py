@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 import kgraph
-from tests.ingest.support import edges, position, values
+from tests.ingest.support import EXAMPLES, edges, position, values
 
 KEY = "0123456789abcdef" * 4
 
@@ -49,6 +49,11 @@ def test_the_export(graph, shared):
     report = graph.ingest(shared / "ruflo" / "export.json")
     assert (report.memories.added, report.edges.added, report.entities) == (34, 6, 0)
     assert len(graph.memories(namespace="ruflo-claude-memories")) == 2
+
+
+def test_an_export_with_its_names_sorted(graph, write):
+    export = json.loads((EXAMPLES / "ruflo-export.json").read_text())
+    assert graph.ingest(write("sorted.json", json.dumps(export, sort_keys=True))).edges.added == 1
 
 
 def test_an_old_export_without_values(graph, write):

@@ -54,9 +54,9 @@ _TRANSCRIPT = (
 #: What the start of a file gives away, whatever it is named. The first that matches counts.
 _SIGNATURES = [
     (rb"\A(SQLite format 3\x00|RFE1)", "ruflo"),
-    (rb'\A\{[^\[]*"schema"\s*:\s*"ruflo-memory-export/', "ruflo"),
+    (rb'"schema"\s*:\s*"ruflo-memory-export/|"hasEmbedding"\s*:', "ruflo"),
     (rb'\A\{[^\[]*"format"\s*:\s*"kgraph', "export"),
-    (rb'\A(?=\{[^\n]*"type"\s*:\s*"(entity|relation)")[^\n]*"(entityType|relationType)"', "mcp-memory"),
+    (rb'\A(?=\{[^\n]*"(observations|from)"\s*:)[^\n]*"(entityType|relationType)"\s*:', "mcp-memory"),
     (_TRANSCRIPT, "transcript"),
     (rb"(?s)\A<.*<graphml\b", "graphml"),
     (rb"\A(\{[^\n]*\}\s*\n\s*\{|\[[^\n]*\]\s*\n\s*\[)", "jsonl"),

@@ -64,6 +64,8 @@ def name(value: Any, field: str) -> str:
             f"{field}: expected text or a number, not an object. Map a name inside it, like "
             f"{field}={field}.{next(iter(data), 'name')}."
         )
+    if value is None:
+        raise InvalidInput(f"{field}: it is missing.")
     if isinstance(data, list) or data is None:
         raise _wrong(field, value, "text or a number")
     return str(int(data)) if isinstance(data, float) and data.is_integer() else text(data, field)

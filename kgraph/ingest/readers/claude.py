@@ -13,19 +13,23 @@ from kgraph.memories.fields import CLAUDE_NAMESPACE
 
 INDEX = "MEMORY.md"
 _LONGEST_SLUG = 200
-_INDEX_LINE = re.compile(r"^[ \t]*(?:[-*+]|\d+\.)?[ \t*]*\[[^\]\n]*\]\((?!\w+://)[^)\n]*\.md\).*\n?", re.M)
+_INDEX_LINE = re.compile(r"^(?:[-*+ \t]|\d+\.)*\[[^\]\n]*\]\((?!\w+://)[^)\n]*\.md\).*\n?", re.M)
 
 
 def home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser().resolve()
 
 
-def folder_of(path: Path) -> Path:
-    """The folder itself if it is one of memories, else where Claude Code keeps those of the project there."""
-    path = path if path.is_dir() else path.parent
+def folder_of(source: Source) -> Path:
+    """The folder itself if a user named one of memories, else where Claude Code keeps those of the project there."""
+    path = source.path if source.path.is_dir() else source.path.parent
     if path.parent == home() / "projects":
         return path / "memory"
-    if not (path / ".git").exists() and ((path / INDEX).is_file() or path.name == "memory"):
+    if (
+        not source.routine
+        and not (path / ".git").exists()
+        and ((path / INDEX).is_file() or path.name == "memory")
+    ):
         return path
     root = repository_of(path) or path
     for settings in (root / ".claude" / "settings.local.json", home() / "settings.json"):
@@ -57,7 +61,7 @@ def _project_folder(root: Path) -> Path:
 
 def folders(source: Source) -> list[Path]:
     """The folders of memories that are meant, whether or not they still exist."""
-    own = folder_of(source.path)
+    own = folder_of(source)
     if not source.all_projects:
         return [own]
     projects = home() / "projects"

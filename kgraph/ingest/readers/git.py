@@ -33,7 +33,7 @@ _FIXES_ISSUE = re.compile(
     re.I,
 )
 _DENIED = re.compile(r"(?:\b(?:not|never|cannot|might|may|could|would)|n['’]t)(?: \w+){0,2} $", re.I)
-_QUOTED_SUBJECT = re.compile(r'^[* ]*(?:Revert|Reapply) ".*|\(".*"\)$', re.M)
+_QUOTED_SUBJECT = re.compile(r'^[* ]*(?:Revert|Reapply) ".*|\(".{0,300}"\)$', re.M)
 _DECISION = re.compile(
     r"\b(?:(implements?|implementing|per|following|according to)[: ]+)?ADR[-_ #]*(\d{1,14})\b", re.I
 )

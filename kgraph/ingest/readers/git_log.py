@@ -87,7 +87,7 @@ def first_added(folder: Path, paths: Sequence[str]) -> dict[str, datetime]:
     """When each file under these paths was first committed."""
     shape = ("--format=%x00%at", "--name-only", "--no-renames", "--diff-filter=A", "--ignore-missing")
     output = run(folder, "--literal-pathspecs", "log", *_PLAIN, *shape, "HEAD", "--", *paths)
-    added = {}
+    added: dict[str, datetime] = {}
     for commit in output.split("\0\0"):
         seconds, *files = commit.strip("\0").split("\0")
         if time := _time(seconds):

@@ -85,7 +85,7 @@ def _front_matter(text: str) -> dict[str, Any]:
 
 
 def _sections(text: str, above: int) -> Iterator[Section]:
-    lines, tokens = text.split("\n"), _PARSER.parse(text)
+    lines, tokens = text.split("\n"), _PARSER.parse(text.replace("\xa0", " "))
     starts = [n for n, token in enumerate(tokens) if token.type == "heading_open" and token.level == 0]
     trail: dict[str, str] = {}
     for start, end in zip([None, *starts], [*starts, None], strict=True):

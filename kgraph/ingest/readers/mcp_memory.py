@@ -13,7 +13,7 @@ def read(source: Source) -> list[Batch]:
     entities: dict[str, tuple[MemoryRow, dict[str, None]]] = {}
     for line, item in json_file.lines(source.path, batch):
         try:
-            kind = item.get("type") if isinstance(item, dict) else None
+            kind = str(item.get("type")).strip().lower() if isinstance(item, dict) else None
             if kind == "entity":
                 _add_entity(entities, line, item)
             elif kind == "relation":

@@ -184,7 +184,7 @@ class Table:
             self.batch.refuse(place, error)
 
     def split(self, row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The cells that are fields, and the others. An empty cell is left out."""
+        """The cells that are fields, and the others. An empty cell is left out, but an empty text is a value."""
         fields, others = {}, {}
         if self._layout.taken:
             row = {str(column): value for column, value in row.items()}
@@ -192,13 +192,13 @@ class Table:
             for field, path in self._layout.taken.items():
                 value = _take(row, path)
                 value = _take(dict(whole), path) if value is None else value
-                if not _is_empty(value):
+                if not _is_empty(value) or (field == "value" and value is not None):
                     fields[field] = value
         for column, value in row.items():
-            if value is None or (type(value) is str and not value):
+            if value is None or (type(value) is str and not value and self._field_of(column) != "value"):
                 continue
-            if (field := self._field_of(column)) and field not in fields:
-                fields[field] = value
+            if (name := self._field_of(column)) and name not in fields:
+                fields[name] = value
             else:
                 others[str(column)] = value
         return fields, others
@@ -213,12 +213,14 @@ class Table:
 
     def _add(self, place: Place, row: Mapping[Any, Any]) -> None:
         given, others = self.split(row)
+        if "value" in given and _is_empty(given["value"]) and ("key" not in given or "target" in given):
+            del given["value"]
         own_id = others["id"] if "id" in others and _OWN_ID.fullmatch(str(others["id"])) else None
         if own_id:
             others = {column: value for column, value in others.items() if column not in _DERIVED}
         if "source" in given and "target" in given and not ("key" in given and "value" in given):
             self._add_edge(place, _typed(given, others, EDGE_FIELDS))
-        elif "key" in given and ("value" in given or "kind" in given or self._has(row, "value")):
+        elif "key" in given and ("value" in given or str(given.get("kind")).lower() == "entity"):
             values = _typed(given, others, MEMORY_FIELDS)
             if "tags" not in values and self._has(row, "tags"):
                 values["tags"] = []

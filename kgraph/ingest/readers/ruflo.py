@@ -186,15 +186,15 @@ class _Reader:
 
     def _add_pattern(self, place: Place, row: Row) -> None:
         text = _get(row, "approach", cells.text) or ""
-        kind = {"type": row["task_type"]} if row.get("task_type") else {}
+        kind = {"type": cells.name(row["task_type"], "task_type")} if row.get("task_type") else {}
         self._keep(
             MemoryRow(
                 place=place,
                 namespace="patterns",
-                key=f"pattern-{hashlib.sha256(text.encode()).hexdigest()[:12]}",
+                key=hashlib.sha256(text.encode()).hexdigest(),
                 value=text,
                 kind="pattern",
-                tags=_get(row, "tags", cells.names),
+                tags=[*(_get(row, "tags", cells.names) or ()), *kind.values()],
                 metadata={**(_get(row, "metadata", cells.mapping) or {}), **kind},
                 confidence=_get(row, "success_rate", cells.number),
                 occurred_at=_get(row, "ts", cells.time),
