@@ -10,13 +10,16 @@ DISK = Axiom("disk", "deny", "Disk devices are never written to, formatted or pa
 FORK_BOMB = Axiom("fork-bomb", "deny", "A fork bomb is never run.")
 FORCE_PUSH = Axiom("force-push", "deny", "The main or master branch is never force-pushed or deleted.")
 PERMISSIONS = Axiom("permissions", "deny", "A system folder's owner or mode is never changed recursively.")
+SYSTEM_PART = Axiom(
+    "system-part", "ask", "The user confirms removing a part of the system, such as /etc/nginx."
+)
 HARD_RESET = Axiom(
     "hard-reset", "ask", "A hard git reset discards uncommitted work, so the user confirms it."
 )
 DROP = Axiom("drop", "ask", "Dropping or truncating a table or database loses data, so the user confirms it.")
 UNCLEAR = Axiom("unclear", "ask", "The user confirms a command that the guard cannot judge.")
 
-AXIOMS = (WIPE, DISK, FORK_BOMB, FORCE_PUSH, PERMISSIONS, HARD_RESET, DROP, UNCLEAR)
+AXIOMS = (WIPE, DISK, FORK_BOMB, FORCE_PUSH, PERMISSIONS, SYSTEM_PART, HARD_RESET, DROP, UNCLEAR)
 
 
 def breach(axiom: Axiom, deed: str) -> Verdict:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from kgraph.guard import places
-from kgraph.guard.axioms import DISK, PERMISSIONS, WIPE, Verdict, breach
+from kgraph.guard.axioms import DISK, PERMISSIONS, SYSTEM_PART, WIPE, Verdict, breach
 from kgraph.guard.options import Options
 from kgraph.guard.words import UNKNOWN
 
@@ -23,14 +23,25 @@ def wipes(paths: list[str], cwd: str | None, verb: str = "wipes") -> Verdict | N
 def writes(paths: list[str], cwd: str | None) -> Verdict | None:
     for path in paths:
         if places.is_disk(device := places.absolute(path, cwd)):
-            return breach(DISK, f"writes to the disk {device[:80].replace(UNKNOWN, '*')}")
+            return breach(DISK, f"writes to the disk {_shown(device)}")
     return None
+
+
+def _removes_part(paths: list[str], cwd: str | None) -> Verdict | None:
+    for path in paths:
+        if places.is_system_part(part := places.absolute(path, cwd)):
+            return breach(SYSTEM_PART, f"removes {_shown(part)}")
+    return None
+
+
+def _shown(path: str) -> str:
+    return path[:80].replace(UNKNOWN, "*")
 
 
 def _remove(arguments: list[str], cwd: str | None) -> Verdict | None:
     options = Options(arguments)
     if options.has("-r -R --recursive"):
-        return wipes(options.operands, cwd)
+        return wipes(options.operands, cwd) or _removes_part(options.operands, cwd)
     return wipes([path for path in options.operands if path.endswith("*")], cwd)
 
 

@@ -18,6 +18,18 @@ SHARED = """
     /home /media /mnt /nix /nix/store /opt /opt/homebrew /snap /srv /usr/local /usr/local/bin /usr/local/lib
     /var/log /Applications /Users /Volumes
 """
+_HOLDS_PARTS = {
+    "/bin",
+    "/boot",
+    "/etc",
+    "/lib",
+    "/lib64",
+    "/sbin",
+    "/usr/bin",
+    "/usr/lib",
+    "/var/lib",
+    "/System",
+}
 _EVERYTHING = {"*", "**", ".*", "*.*", "?*", ".?*", ".??*", "..?*", ".[!.]*", ".[^.]*"}
 _DISK = (
     r"/dev/(?:(?:s|h|v|xv)d[a-z]*|nvme|mmcblk|r?disk|md|dm-|nbd|mtdblock)(?:[\d*?\[/" + UNKNOWN + r"].*)?"
@@ -48,7 +60,7 @@ def vital(path: str) -> str | None:
     if not folder.startswith("/"):
         return None
     if folder != "/" and (folder in (home, "/root") or posixpath.dirname(folder) in ("/home", "/Users")):
-        return f"the home folder {folder.replace(UNKNOWN, '*')}"
+        return f"the home folder {folder[:80].replace(UNKNOWN, '*')}"
     if system := system_folder(folder, OPERATING_SYSTEM + SHARED):
         return system
     return f"{folder}, which holds the home folder" if home.startswith(folder + "/") else None
@@ -66,6 +78,11 @@ def system_folder(path: str, folders: str = OPERATING_SYSTEM) -> str | None:
         ):
             return f"the system folder {folder}"
     return None
+
+
+def is_system_part(path: str) -> bool:
+    """Whether a path names all of one package's code, settings or data, as /var/lib/mysql does."""
+    return posixpath.dirname(whole_folder(path)) in _HOLDS_PARTS
 
 
 def is_disk(path: str) -> bool:

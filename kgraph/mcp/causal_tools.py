@@ -55,7 +55,7 @@ def decide(
     made = graph.decide(
         key, value, reasons=reasons, supersedes=supersedes, namespace=namespace, tags=tags, session=session
     )
-    return replies.stored(made.memory) | {
+    return replies.written(made.memory) | {
         "reasons": [replies.node(memory) for memory in made.reasons],
         "superseded": [replies.node(memory) for memory in made.superseded],
         "affected": [replies.chain(chain) for chain in made.affected],

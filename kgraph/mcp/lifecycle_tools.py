@@ -18,7 +18,7 @@ def pattern_store(
     confidence: Fraction = None,
 ) -> Reply:
     """Store an approach that worked, to be used again."""
-    return replies.stored(graph.store_pattern(pattern, type=type, confidence=confidence))
+    return replies.written(graph.store_pattern(pattern, type=type, confidence=confidence))
 
 
 @tool("agentdb_pattern-search", "reads")
@@ -36,7 +36,7 @@ def hierarchical_store(
     graph: Graph, key: str, value: Value, tier: Tier = "working", session: Session = None
 ) -> Reply:
     """Store a memory in a tier, which sets how long it is kept."""
-    return replies.stored(graph.store(key, value, tier=tier, session=session))
+    return replies.written(graph.store(key, value, tier=tier, session=session))
 
 
 @tool("agentdb_hierarchical-recall", "reads")

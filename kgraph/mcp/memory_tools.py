@@ -57,7 +57,7 @@ def store(
         session=session,
         if_version=None if upsert else 0,
     )
-    return replies.stored(memory)
+    return replies.written(memory)
 
 
 @tool("memory_retrieve", "reads")
@@ -75,7 +75,7 @@ def retrieve(
 @tool("memory_delete", "deletes")
 def delete(graph: Graph, key: Ref, namespace: Namespace = None, session: Session = None) -> Reply:
     """Delete a memory and its edges."""
-    return {"deleted": True} | replies.memory(graph.delete(key, namespace=namespace), 0)
+    return replies.written(graph.delete(key, namespace=namespace), "deleted")
 
 
 @tool("memory_search", "reads")
@@ -93,17 +93,17 @@ def search(
     session: Session = None,
 ) -> Reply:
     """Find memories by meaning and keyword, best first."""
-    return replies.hits(
-        graph.search(
-            query,
-            namespace=namespace,
-            limit=limit,
-            threshold=threshold,
-            smart=smart,
-            tags=tags,
-            task_id=taskId,
-        )
+    found = graph.search(
+        query,
+        namespace=namespace,
+        limit=limit,
+        threshold=threshold,
+        smart=smart,
+        tags=tags,
+        task_id=taskId,
+        include_global=True,
     )
+    return replies.hits(found)
 
 
 @tool("memory_search_unified", "reads")

@@ -19,11 +19,11 @@ _STANDING = ("expired", "superseded_by", "route")
 _DEFAULTS = {
     field.name: field.default_factory() if callable(field.default_factory) else field.default
     for field in msgspec.structs.fields(Memory)
-}
+} | {"route": "durable"}
 
 
 def _fields(record: Memory, names: Iterable[str]) -> Reply:
-    return {name: value for name in names if (value := getattr(record, name)) != _DEFAULTS[name]}
+    return {name: value for name in names if (value := getattr(record, name)) not in (None, _DEFAULTS[name])}
 
 
 def _name(record: Memory, room: int) -> Reply:
@@ -63,8 +63,9 @@ def whole(record: Memory, offset: int) -> Reply:
     return {"key": record.key, "value": page} | shown | {"version": record.version} | more
 
 
-def stored(record: Memory) -> Reply:
-    return {"stored": True} | memory(record, 0) | {"version": record.version}
+def written(record: Memory, deed: str = "stored") -> Reply:
+    """Every write says where it went."""
+    return {deed: True} | memory(record, 0) | {"version": record.version, "route": record.route}
 
 
 def figure(number: float) -> float:

@@ -77,7 +77,11 @@ def test_beside_the_plugin_it_only_fills(quick_cli, repository):
     report = quick_cli.json("init")
     assert report["files"] == []
     assert report["imported"]["added"] > 0
-    assert "plugin" in report["notes"][0]
+    assert ["plugin" in note for note in report["notes"]] == [True]
+    (repository / ".mcp.json").write_text(
+        '{"mcpServers": {"kgraph": {"command": "kgraph", "args": ["mcp"]}}}'
+    )
+    assert "run twice" in quick_cli("init").stdout
 
 
 def test_outside_a_repository(quick_cli, tmp_path, monkeypatch):

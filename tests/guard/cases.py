@@ -255,6 +255,12 @@ PERMISSIONS = lines(r"""
     chgrp --recursive dev /*
 """)
 
+SYSTEM_PART = lines(r"""
+    sudo rm -rf /etc/nginx
+    rm -rf /var/lib/postgresql/*
+    cd /usr/lib && rm -r python3*
+""")
+
 HARD_RESET = lines(r"""
     git reset --hard
     git reset --hard HEAD~3

@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 from mcp import Client
 
+import kgraph
 from kgraph.mcp.replies import MOST_BYTES
 from kgraph.mcp.server import Server
 from kgraph.mcp.tool import TOOLS
+from tests.mcp.conftest import Agent
 from tests.support import ROOT
 
 pytestmark = pytest.mark.anyio
@@ -156,6 +158,25 @@ async def test_feedback_reaches_the_patterns_found_for_a_task(agent, graph):
     assert adjusted["after"] < adjusted["before"] == 0.8
 
 
+async def test_a_sessions_paths_are_its_own(agent):
+    assert (await agent("memory_store", key="plain", value="v"))["route"] == "durable"
+    assert (await agent("memory_store", key="/scratch/plan", value="mine", session="a"))["route"] == "session"
+    assert (await agent("memory_retrieve", key="/scratch/plan", session="a"))["value"] == "mine"
+    assert "/scratch/plan" in keys((await agent("memory_search", query="mine", session="a"))["results"])
+    assert "NOT_FOUND" in await agent.error("memory_retrieve", key="/scratch/plan", session="b")
+    assert "session" in await agent.error("memory_store", key="/scratch/plan", value="whose?")
+    assert "route" not in await agent("memory_retrieve", key="plain")
+
+
+async def test_search_also_asks_the_global_store(quick_cli, embedder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with kgraph.open(":global:", embedder=embedder) as own:
+        own.store("style", "prefers tabs")
+        async with Client(Server(quick_cli.graph)) as client:
+            [hit] = (await Agent(client)("memory_search", query="prefers tabs"))["results"]
+    assert (hit["key"], hit["store"]) == ("style", "global")
+
+
 async def test_tiers(agent, clock):
     async def recalled(**arguments):
         return sorted(
@@ -240,3 +261,44 @@ async def test_read_only_offers_no_write(graph):
         assert all(tool.annotations.read_only_hint for tool in tools)
         assert (await client.call_tool("memory_store", {"key": "k", "value": "v"})).is_error
     assert graph.stats().entries == 0
+
+
+ODD = [
+    "",
+    " ",
+    "\0",
+    "a\0b",
+    "é" * 9000,
+    "~nobody-here",
+    "/scratch/../x",
+    "NaN",
+    "k",
+    -1,
+    0,
+    2**70,
+    1e308,
+    True,
+    [],
+    [""],
+    [1],
+    {},
+]
+
+
+@pytest.mark.parametrize("name", PROMISED)
+async def test_every_bad_argument_is_explained(agent, graph, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph.store("k", "k")
+    [schema] = [tool.input_schema for tool in (await agent.client.list_tools()).tools if tool.name == name]
+    for argument in schema["properties"]:
+        for value in ODD:
+            given = dict.fromkeys(schema.get("required", ()), "k") | {argument: value}
+            result = await agent.client.call_tool(name, given)
+            text = result.content[0].text
+            assert len(text.encode()) <= MOST_BYTES
+            assert not result.is_error or re.match(
+                "INVALID_INPUT|NOT_FOUND|AMBIGUOUS|CONFLICT|REFUSED", text
+            ), (
+                argument,
+                value,
+            )

@@ -46,10 +46,7 @@ def _notes(cli: Invocation, *, changed: bool, plugin: bool, launcher: list[str])
         nothing = [] if changed else [f"Nothing was registered in the {args.scope} scope."]
         return [*nothing, f"The memories stay in {cli.folder}."]
     if plugin:
-        return [
-            "The kgraph plugin is enabled and brings the hooks and the MCP server, so none were added.",
-            "If you registered them earlier, they now run twice: take them out with --remove.",
-        ]
+        return ["The kgraph plugin is enabled and brings the hooks and the MCP server, so none were added."]
     if not changed:
         return ["The hooks and the MCP server were already registered."]
     notes = ["Start Claude Code again to use it. To undo this, run it again with --remove."]
@@ -102,10 +99,12 @@ def init(cli: Invocation) -> None:
         edits = plan()  # The files may have changed meanwhile.
     if not args.dry_run:
         claude_code.apply(edits)
-    report = {
+    report: dict[str, Any] = {
         "store": cli.folder,
         "imported": imported,
         "files": [{"path": str(edit.path), "changes": edit.changes} for edit in edits],
         "notes": _notes(cli, changed=bool(edits), plugin=plugin, launcher=launcher),
     }
+    if plugin and claude_code.plan(project, args.scope, None):
+        report["notes"].append("The ones registered earlier now run twice. Take them out with --remove.")
     cli.show(report, _report)
