@@ -40,7 +40,7 @@ def _ready(store: Store) -> None:
     """Does nothing, so that only a store that cannot be opened fails it."""
 
 
-class Graph(Memories, Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Auditing, Displayed):
+class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memories, Auditing, Displayed):
     """A memory graph, from `kgraph.open()`. It is safe to share between threads.
 
     A memory is referred to by its id, by its key where only one namespace has it, or as `namespace:key`.
@@ -66,12 +66,14 @@ class Graph(Memories, Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trus
             raise Unavailable("This graph has been closed. Open it again with kgraph.open().")
         notices: list[Notice] = []
         self._last.notices = notices
+        said: set[Notice] = set()
         bars = Bars()
 
         def listen(event: calls.Event) -> None:
             if "progress" in event:
                 bars.show(**event["progress"])
-            elif (notice := Notice(**event["notice"])) not in notices:
+            elif (notice := Notice(**event["notice"])) not in said:
+                said.add(notice)
                 notices.append(notice)
                 if notice.warning:
                     calls.log.warning("%s", notice.text)
