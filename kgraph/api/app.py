@@ -1,5 +1,6 @@
 """The Starlette application: /graphql, /mcp, /health and the pages."""
 
+import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -20,7 +21,7 @@ from kgraph.api import browser, execution, gate, limits
 from kgraph.api.context import Caller, in_thread
 from kgraph.api.discretion import discreet
 from kgraph.api.sockets import Sockets
-from kgraph.errors import Error, InvalidInput
+from kgraph.errors import Error, InvalidInput, Unavailable
 from kgraph.graph import Graph
 from kgraph.mcp.server import http_app
 
@@ -63,6 +64,14 @@ async def _body(request: Request) -> bytes | None:
 
 
 async def _graphql(request: Request) -> Response:
+    try:
+        return await _serve(request)
+    except asyncio.CancelledError:  # The server is stopping, and the time for requests in progress is over.
+        message = "The server stopped before it could answer. A mutation may or may not have been applied."
+        return gate.refusal(503, Unavailable.code, message)
+
+
+async def _serve(request: Request) -> Response:
     caller = request.scope["caller"]
     if request.method != "POST":
         if "query" not in request.query_params:

@@ -45,7 +45,7 @@ def identify(graph: Graph, folder: Path, token: str | None, session: str | None 
     """The caller that a token stands for, if any."""
     if token is None or (read_only := tokens.is_read_only(folder, token)) is None:
         return None
-    return Caller(graph._view(session=unquote(session)) if session else graph, read_only)
+    return Caller(graph.in_session(unquote(session)) if session else graph, read_only)
 
 
 def checked_origins(given: Collection[str]) -> list[str]:

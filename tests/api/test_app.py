@@ -3,12 +3,13 @@ import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from gql import GraphQLRequest, gql
 from gql.transport.exceptions import TransportQueryError
 
 from kgraph import calls, errors
-from kgraph.api import limits, tokens
+from kgraph.api import limits, server, tokens
 from kgraph.graph import OPERATIONS, Graph
 from tests.api.serving import served
 from tests.support import eventually
@@ -215,16 +216,17 @@ def test_no_reply_holds_a_path_of_the_server(quick_cli, monkeypatch, caplog):
     assert "someone/absent" in caplog.text
 
 
-def test_the_session_header_reaches_the_operation(service, graph, monkeypatch):
-    sessions, stats = [], OPERATIONS["stats"].function
-    monkeypatch.setattr(
-        OPERATIONS["stats"],
-        "function",
-        lambda store: sessions.append(calls.current().session) or stats(store),
+def test_the_session_header_chooses_whose_scratch_space_it_is(service, graph):
+    own, other = {"Kgraph-Session": "run%20%C3%A9"}, {"Kgraph-Session": "other"}
+    service.post(
+        'mutation { store(key: "/scratch/b", value: "x", causedBy: "/scratch/a") { key } }', headers=own
     )
-    service.post(ENTRIES, headers={"Kgraph-Session": "run%20%C3%A9"})
-    service.post(ENTRIES)
-    assert sessions == ["run é", None]
+    query = '{ get(ref: "/scratch/b") { edges { nodes { source { key } } } } }'
+    assert service.post(query, headers=own).json()["data"]["get"]["edges"]["nodes"] == [
+        {"source": {"key": "/scratch/a"}}
+    ]
+    assert code(service.post(query, headers=other))[1] == "NOT_FOUND"
+    assert graph.in_session("run é").get("/scratch/b").value == "x"
 
 
 def test_many_slow_calls_hold_up_no_other(service, graph, monkeypatch):
@@ -244,3 +246,22 @@ def test_many_slow_calls_hold_up_no_other(service, graph, monkeypatch):
         finally:
             release.set()
     assert all(each.result().json() == {"data": {"pagerank": []}} for each in slow_ones)
+
+
+def test_a_request_that_outlasts_the_server_is_told_so(graph, tmp_path, monkeypatch):
+    begun, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(server, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(
+        OPERATIONS["pagerank"], "function", lambda store, **_: begun.set() or release.wait(60)
+    )
+    with ThreadPoolExecutor(1) as pool:
+        with served(graph, tmp_path) as service:
+            request = {
+                "json": {"query": "{ pagerank { score } }"},
+                "headers": service.bearer(),
+                "trust_env": False,
+            }
+            slow = pool.submit(httpx.post, f"{service.url}/graphql", timeout=60, **request)
+            assert begun.wait(60)
+        release.set()
+    assert code(slow.result()) == (503, "UNAVAILABLE")
