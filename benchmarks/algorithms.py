@@ -200,11 +200,9 @@ def report_growth(tenth: Times, large: Times) -> None:
             for engine in ("projection", "cypher")
             for each in ALGORITHMS
         },
-
-            "PageRank": "PageRank, projection",
-            "cypher PageRank": "PageRank, cypher",
-            "memory": "peak memory"
-        ,
+        "PageRank": "PageRank, projection",
+        "cypher PageRank": "PageRank, cypher",
+        "memory": "peak memory",
     }
     rows = [(label, f"{median(large[each]) / median(tenth[each]):.1f}") for each, label in names.items()]
     _table(("Measure", "Times as much (12 or less)"), rows)

@@ -79,7 +79,7 @@ def _rows(sample: Sample) -> Iterator[list[dict[str, Any]]]:
         numbers = range(start, min(start + _CHUNK, sample.nodes))
         yield [{"key": f"n{each}", "value": f"Event {each} of the sample graph"} for each in numbers]
     for start in range(0, len(sample.source), _CHUNK):
-        columns = (column[start : start + _CHUNK].tolist() for column in sample[3:])  # type: ignore[index, attr-defined]
+        columns = (column[start : start + _CHUNK].tolist() for column in sample[3:])
         yield [
             {
                 "source": f"n{a}",

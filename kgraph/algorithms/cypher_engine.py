@@ -44,7 +44,7 @@ class CypherEngine:
             "score": frontier.scores,
             "through": np.full(len(frontier.nodes), through),
         }
-        found = self.reader.run("step", _parameters(scope, algorithm), rows)  # type: ignore[arg-type]
+        found = self.reader.run("step", _parameters(scope, algorithm), rows)
         return _layer(found["neighbour"], found["score"])
 
     def _links(self, scope: Scope, algorithm: str, nodes: Nodes) -> Columns:
@@ -100,5 +100,5 @@ class CypherWalk:
             "inflow": self._spread(self._scope, ranks, self._shares),
             "restart": restart,
         }
-        found = self._engine.reader.run("pagerank", {"damping": DAMPING}, rows)  # type: ignore[arg-type]
+        found = self._engine.reader.run("pagerank", {"damping": DAMPING}, rows)
         return _layer(found["node"], found["rank"]).scores

@@ -165,7 +165,7 @@ class Projection(View):
         self._bound(slice(place, place + 1))
 
     def living(self) -> Nodes:
-        return (self.numbers[: self.node_count] != _GONE).nonzero()[0]
+        return np.flatnonzero(self.numbers[: self.node_count] != _GONE)
 
     def worn(self) -> bool:
         return self._deleted > 10_000 + (self.edge_count + self.node_count) // 2

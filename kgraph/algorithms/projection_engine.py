@@ -59,7 +59,7 @@ class ProjectionEngine:
         if (ways := self._ways.get(scope)) is None:
             graph = self._graph
             ways = self._ways[scope] = []
-            for direction, *way in (
+            for direction, adjacency, near, far in (
                 ("out", graph.outgoing, graph.sources, graph.targets),
                 ("in", graph.incoming, graph.targets, graph.sources),
             ):
@@ -72,7 +72,7 @@ class ProjectionEngine:
                     for relation in graph.relation_codes
                 ]
                 if any(crossed):
-                    ways.append(Way(*way, None if all(crossed) else np.array(crossed)))  # type: ignore[call-arg]
+                    ways.append(Way(adjacency, near, far, None if all(crossed) else np.array(crossed)))
         return ways
 
     def cost(self, scope: Scope, nodes: Nodes) -> int:
@@ -182,7 +182,7 @@ class MatrixWalk:
         from scipy.sparse import coo_array
 
         self.nodes = nodes
-        carried = weight * (DAMPING * shares(np.bincount(near, weight, count))).take(near)
+        carried = weight * (DAMPING * shares(np.bincount(near, weight, count).astype(np.float64))).take(near)
         if len(nodes) < count:
             near, far = nodes.searchsorted(near), nodes.searchsorted(far)
         self._matrix = coo_array((carried, (far.astype(np.int32), near.astype(np.int32))), (len(nodes),) * 2)

@@ -5,6 +5,7 @@ So a query is taken apart into tokens first, and the database gets only what was
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from kgraph import calls
@@ -18,6 +19,7 @@ from kgraph.store.store import Store
 MAX_QUERY_BYTES = 50_000
 MAX_NESTING = 24
 MAX_TOKENS = 2_000
+MAX_RANGE = 1_000_000
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|//[^\r\n]*|/\*.*?\*/)
     |(?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)
@@ -29,7 +31,10 @@ _TOKEN = re.compile(
 )
 #: Neo4j replaces these escapes before it parses, so they could end a string early.
 _ESCAPED_QUOTE = re.compile(r"\\u+00(22|27|5c|60)", re.IGNORECASE)
+_RANGE = re.compile(r"(?<![\w.])range\s*\(\s*(-?\d{1,30}|\$\w+)\s*,\s*(-?\d{1,30}|\$\w+)\s*\)", re.IGNORECASE)
 _OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN")
+#: Each CASE within another doubles the time that Kùzu takes to parse, which no time limit covers.
+_NESTING = {"(": 1, "[": 1, "{": 1, "CASE": 3, ")": -1, "]": -1, "}": -1, "END": -3}
 _WRITES = {"CREATE", "MERGE", "SET", "DELETE", "DETACH", "REMOVE", "INSERT", "FOREACH"}
 _ESCAPES = {"LOAD", "COPY", "CALL", "USE", "APOC"}
 
@@ -53,7 +58,7 @@ def cypher(
         timeout: How long it may run.
         limit: The most rows to return.
     """
-    text, seconds = read_only(query), parse_duration(timeout, "timeout").total_seconds()
+    text, seconds = read_only(query, parameters or {}), parse_duration(timeout, "timeout").total_seconds()
     fields.count(limit, "limit")
     with store.part(Database).reading() as reader:
         rows = reader.query(text, parameters or {}, seconds, limit + 1)
@@ -64,7 +69,7 @@ def cypher(
     return rows[:limit]
 
 
-def read_only(query: str) -> str:
+def read_only(query: str, parameters: Mapping[str, Any]) -> str:
     """The query without its comments, if it is one statement that only reads the graph."""
     fields.name(query, "query", MAX_QUERY_BYTES)
     tokens: list[str] = []
@@ -76,13 +81,26 @@ def read_only(query: str) -> str:
                 f"query: the quote, comment or backslash at character {match.start() + 1} is not closed or not "
                 "allowed there. Pass text as a parameter."
             )
+        if text[-1:] == ["$"] and token.strip("`") not in parameters:
+            raise InvalidInput(f"parameters: the query needs a value for ${token[:60]}.")
         if kind == "word" and text[-1:] not in (["."], ["$"]):
             _check_word(token)
         if kind != "blank":
             tokens.append(token.upper())
         text.append(re.sub(r"[^\n]", " ", token) if kind == "blank" else token)
     _check_shape(tokens[:-1] if tokens[-1:] == [";"] else tokens)
+    _check_ranges("".join(token for token in text if token[0] not in "'\"`"), parameters)
     return "".join(text).strip()
+
+
+def _check_ranges(code: str, parameters: Mapping[str, Any]) -> None:
+    """The database builds a range whole before its clock starts."""
+    for ends in _RANGE.findall(code):
+        first, last = (parameters.get(end[1:]) if end[0] == "$" else int(end) for end in ends)
+        if isinstance(first, int) and isinstance(last, int) and last - first > MAX_RANGE:
+            raise Refused(
+                f"query: a range of over {MAX_RANGE:,} numbers could not be stopped at the time limit."
+            )
 
 
 def _check_word(word: str) -> None:
@@ -104,7 +122,7 @@ def _check_shape(tokens: list[str]) -> None:
         raise Refused(f"query: it may only read, so it must start with one of {', '.join(_OPENINGS)}.")
     depth = deepest = 0
     for token in tokens:
-        depth += (token in ("(", "[", "{", "CASE")) - (token in (")", "]", "}", "END") and depth > 0)
+        depth = max(0, depth + _NESTING.get(token, 0))
         deepest = max(deepest, depth)
     if deepest > MAX_NESTING or len(tokens) > MAX_TOKENS:
         raise InvalidInput(

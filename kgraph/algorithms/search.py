@@ -264,4 +264,4 @@ def _extend(route: Route, options: dict[int, list[Way]], measure: Measure, score
 def rounded(scores: Scores) -> Scores:
     """Scores to sort by, in which those that differ only by rounding are equal."""
     fractions, exponents = np.frexp(scores)
-    return np.ldexp(np.round(fractions * 2.0**38), exponents - 38)
+    return np.asarray(np.ldexp(np.round(fractions * 2.0**38), exponents - 38))

@@ -32,6 +32,13 @@ class Missing(NamedTuple):
     hops_back: int | None
 
 
+class Effect(NamedTuple):
+    number: int
+    score: float
+    #: The part of the score that walks of each number of hops bring.
+    parts: list[tuple[int, float]]
+
+
 class Reach(NamedTuple):
     """The nodes within reach of one, each with the score and the hops of its best chain."""
 
@@ -152,7 +159,9 @@ class Solver:
         self, algorithm: str, nodes: Nodes, scores: Scores, hops: NDArray[np.int64] | None = None
     ) -> Nodes:
         """The places of the nodes, best first; then by fewest hops, then oldest first."""
-        keys = [-(scores if algorithm == "most-recent" else rounded(scores))]
+        keys: list[NDArray[np.float64] | NDArray[np.int64]] = [
+            -(scores if algorithm == "most-recent" else rounded(scores))
+        ]
         if hops is not None:
             keys.insert(algorithm == "shortest-path", hops)
         return np.lexsort([self.engine.numbers_of(nodes), *keys])
@@ -217,7 +226,7 @@ class Solver:
 
     def impact(
         self, cause: int, depth: int, hidden: Sequence[int], limit: int | None
-    ) -> tuple[list["Effect"], int]:
+    ) -> tuple[list[Effect], int]:
         start = self.node(cause)
         totals, layers = influence.spread(influence.Walks(self.engine, self.scope, start, start), depth)
         best, everything = self.ranking(totals, hidden, limit)
@@ -242,10 +251,3 @@ class Solver:
         )
         scores = best.scores / everything.scores.sum()
         return self.engine.numbers_of(best.nodes), scores, len(everything.nodes)
-
-
-class Effect(NamedTuple):
-    number: int
-    score: float
-    #: The part of the score that walks of each number of hops bring.
-    parts: list[tuple[int, float]]

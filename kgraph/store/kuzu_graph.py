@@ -1,6 +1,7 @@
 """The view that holds the graph in Kùzu, or in its fork Ladybug."""
 
 import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
+import os
 import resource
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ _MAPPING = 1 << 36
 #: From this many records on, one statement that scans the table beats one statement for each.
 _BULK = 40
 _COPY_BYTES = 96 << 20
-#: Kùzu never gives space back. It is rebuilt once it is this many times its size when built, plus the slack.
+#: Kùzu never gives space back. It is rebuilt once it is this many times the size of what it holds, plus the slack.
 _WEAR, _SLACK = 3, 48 << 20
 _WEIGHT = "weight.json"
 
@@ -39,22 +40,26 @@ class KuzuGraph(View, KuzuReader):
 
     def __init__(self, engine: ModuleType, folder: Path | None, checkpoint_bytes: int) -> None:
         self._folder = folder
-        mapping = _mapping()
+        mapping, machine = _mapping(), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         database = engine.Database(
             folder / "graph.db" if folder else ":memory:",
             # In memory, the pool is the only home that the graph has.
-            buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else mapping // 2,
+            buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else min(mapping, machine) // 2,
             max_db_size=mapping,
             checkpoint_threshold=checkpoint_bytes,
         )
         KuzuReader.__init__(self, engine, database)
         self._writer = engine.Connection(database)
+        if folder is None:
+            self._execute("CALL spill_to_disk = false")  # The store may be encrypted.
         weight = files.read_mark(folder / _WEIGHT) if folder else {}
         #: No record here has a greater number, so one that has is new.
         self._last: int = weight.get("last", 0)
-        #: Bytes of records: those first put, and those put over others or deleted.
-        self._fresh: int = weight.get("fresh", 0)
+        #: Bytes of records: those held, and those overwritten or deleted.
+        self._live: int = weight.get("live", 0)
         self._stale: int = weight.get("stale", 0)
+        #: Bytes on disk: when it was built, and now.
+        self._built: int = weight.get("built", 0)
         self._size = 0
 
     def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
@@ -65,6 +70,10 @@ class KuzuGraph(View, KuzuReader):
             self._execute(statement)
         self._copy("Memory", map(memory_table, snapshot.memories()))
         self._copy("Link", map(edge_table, snapshot.edges()))
+        self._built = self._measure()
+
+    def _measure(self) -> int:
+        return files.size_of(self._folder) if self._folder else 0
 
     def _copy(self, table: str, pages: Iterable[pa.Table]) -> None:
         held: list[pa.Table] = []
@@ -87,7 +96,11 @@ class KuzuGraph(View, KuzuReader):
 
     def _count(self, rows: pa.Table) -> None:
         self._last = max(self._last, int(rows["n"].to_numpy().max()))
-        self._fresh += rows.nbytes
+        self._live += rows.nbytes
+
+    def _discount(self, rows: pa.Table) -> None:
+        self._live = max(0, self._live - rows.nbytes)
+        self._stale += rows.nbytes
 
     def apply(self, delta: Delta) -> None:
         last = self._last
@@ -99,7 +112,7 @@ class KuzuGraph(View, KuzuReader):
         if delta.edges:
             ends = "MATCH (a:Memory {id: $source}), (b:Memory {id: $target})"
             self._insert("Link", edge_table(delta.edges), ends + " CREATE (a)-[:Link {%s}]->(b)")
-        self._size = files.size_of(self._folder) if self._folder else 0
+        self._size = self._measure()
 
     def _each(self, statement: str, rows: pa.Table) -> None:
         self._execute("BEGIN TRANSACTION")
@@ -130,8 +143,7 @@ class KuzuGraph(View, KuzuReader):
     def _delete_edges(self, edges: Sequence[Edge]) -> None:
         if not edges:
             return
-        rows = edge_table(edges)
-        self._stale += rows.nbytes
+        self._discount(rows := edge_table(edges))
         if len(rows) < _BULK:
             statement = "MATCH (:Memory {id: $source})-[e:Link]->() WHERE e.n = $n DELETE e"
             self._each(statement, rows.select(["source", "n"]))
@@ -142,8 +154,7 @@ class KuzuGraph(View, KuzuReader):
     def _delete_memories(self, memories: Sequence[Memory]) -> None:
         if not memories:
             return
-        rows = memory_table(memories)
-        self._stale += rows.nbytes
+        self._discount(rows := memory_table(memories))
         if len(rows) < _BULK:
             self._each("MATCH (m:Memory {id: $id}) DETACH DELETE m", rows.select(["id"]))
         else:
@@ -151,13 +162,14 @@ class KuzuGraph(View, KuzuReader):
             self._execute(statement, {"rows": rows.select(["n"])})
 
     def worn(self) -> bool:
-        return max(self._size, self._stale * _WEAR) > self._fresh * _WEAR + _SLACK
+        grown = self._size > max(self._live * _WEAR, self._built * 2) + _SLACK
+        return grown or self._stale > self._live + _SLACK // _WEAR
 
     def close(self, *, save: bool) -> None:
         try:
             if save and self._folder:
                 self._execute("CHECKPOINT")
-                weight = {"last": self._last, "fresh": self._fresh, "stale": self._stale}
+                weight = {"last": self._last, "live": self._live, "stale": self._stale, "built": self._built}
                 files.write_mark(self._folder / _WEIGHT, weight)
         finally:
             self._writer.close()

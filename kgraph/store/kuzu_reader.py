@@ -1,10 +1,12 @@
 """Reading from Kùzu: kgraph's own Cypher files, and users' queries."""
 
 import functools
+import math
 import re
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
+from decimal import Decimal
 from types import ModuleType
 from typing import Any
 
@@ -20,6 +22,7 @@ _LONGEST_LIST = 600
 _EITHER_WAY = "-[e:Link]-()"
 _EITHER_END = "CASE WHEN e.source_n = node THEN e.target_n ELSE e.source_n END"
 _ONE_WAY = {"out": ("-[e:Link]->()", "e.target_n"), "in": ("<-[e:Link]-()", "e.source_n")}
+_INTERNAL = ("_id", "_src", "_dst")
 _CONDITION = re.compile(r"^  AND .*\n(?: {7}.*\n)*", re.MULTILINE)
 
 
@@ -47,13 +50,25 @@ def _idle(parameters: Mapping[str, Any]) -> tuple[str, ...]:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        internal = ("_id", "_src", "_dst")
-        return {str(key): _plain(item) for key, item in value.items() if str(key).lower() not in internal}
+        return {str(key): _plain(item) for key, item in value.items() if str(key).lower() not in _INTERNAL}
     if isinstance(value, list):
         return [_plain(item) for item in value]
+    if isinstance(value, Decimal):  # As every sum of whole numbers is.
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
     if isinstance(value, datetime) and not value.tzinfo:
         value = value.replace(tzinfo=UTC)
     return msgspec.to_builtins(value, enc_hook=str)
+
+
+def _rows(result: Any, limit: int) -> list[dict[str, Any]]:
+    kinds, names = " ".join(result.get_column_data_types()), result.get_column_names()
+    if "DATE" in kinds or "TIMESTAMP" in kinds or "INTERVAL" in kinds:
+        # A time that Python cannot hold is an error here. In the driver's own conversion it ends the process.
+        result.get_as_arrow(100_000).slice(0, limit).to_pylist()
+        result.reset_iterator()
+    return [_plain(dict(zip(names, row, strict=True))) for row in result.get_n(limit)]
 
 
 class KuzuReader:
@@ -89,9 +104,8 @@ class KuzuReader:
             connection.set_query_timeout(max(1, round(seconds * 1000)))
             try:
                 with closing(connection.execute(text, dict(parameters))) as result:
-                    names = result.get_column_names()
-                    return [_plain(dict(zip(names, row, strict=True))) for row in result.get_n(limit)]
-            except (RuntimeError, ValueError, TypeError, OverflowError) as error:
+                    return _rows(result, limit)
+            except (RuntimeError, ValueError, TypeError, OverflowError, IndexError) as error:
                 if str(error).startswith("Interrupted"):
                     raise Refused(
                         f"The query ran past its time limit of {seconds:g} s. Narrow it, or raise `timeout`."

@@ -210,6 +210,7 @@ def assert_best_first(chains, algorithm):
             assert (better.score - worse.score) * (-1 if algorithm == "most-recent" else 1) >= -1e-9
 
 
+@pytest.mark.kuzu
 @given(st.integers(0, 2**32))
 @settings(max_examples=60)
 def test_the_projection_is_exact(seed):

@@ -2,6 +2,7 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,18 +112,45 @@ def test_a_harmed_file_is_rebuilt(tmp_path, embedder, harm):
         assert_in_step(graph)
 
 
-def test_steady_overwriting_does_not_grow_the_file_without_bound(tmp_path, embedder, monkeypatch):
+@pytest.mark.parametrize("what", ["Memory", "Link"])
+def test_steady_overwriting_does_not_grow_the_file_without_bound(tmp_path, embedder, monkeypatch, what):
     monkeypatch.setattr(kuzu_graph, "_SLACK", 4 << 20)
     monkeypatch.setenv("KGRAPH_CHECKPOINT_BYTES", "100000")
     rng, sizes = random.Random(1), []
     with kgraph.open(tmp_path, embedder=embedder) as graph:
-        for _ in range(40):
-            graph.store("key", rng.randbytes(100_000).hex())
-            assert graph.cypher("MATCH (m:Memory) RETURN m.value AS value") == [
-                {"value": graph.get("key").value}
-            ]
+        for _ in range(18):
+            metadata = {"text": rng.randbytes(250_000).hex()}
+            if what == "Memory":
+                graph.store("key", "text", metadata=metadata)
+            else:
+                graph.link("a", "caused", "b", metadata=metadata)
+            pattern = "(x:Memory)" if what == "Memory" else "()-[x:Link]->()"
+            (row,) = graph.cypher(f"MATCH {pattern} RETURN x.metadata AS metadata")
+            assert json.loads(row["metadata"]) == metadata
             sizes.append(size_of(tmp_path / "views" / "graph"))
-    assert max(sizes) < 6 << 20 < 40 * 200_000
+    assert max(sizes[9:]) < 1.2 * max(sizes[:9])
+
+
+def test_readers_see_whole_answers_while_others_write(tmp_path, embedder):
+    with kgraph.open(tmp_path, embedder=embedder) as graph, ThreadPoolExecutor(3) as pool:
+        graph.link("start", "caused", "end", confidence=0.1)
+
+        def write():
+            for n in range(40):
+                steps = [{"source": "start", "target": f"via{n}"}, {"source": f"via{n}", "target": "end"}]
+                graph.batch([{"link": step | {"relation": "caused"}} for step in steps])
+                assert len(graph.path("start", "end", engine="projection").edges) == 2
+                graph.delete(f"via{n}")
+
+        def read(engine):
+            while not writing.done():
+                chain = graph.path("start", "end", engine=engine)
+                assert [edge.target for edge in chain.edges] == [node.id for node in chain.nodes[1:]]
+
+        writing = pool.submit(write)
+        list(pool.map(read, ("cypher", "projection")))
+        writing.result()
+        assert_in_step(graph)
 
 
 def test_a_store_in_memory_writes_no_file(tmp_path, embedder, monkeypatch):

@@ -60,7 +60,7 @@ def test_anything_but_reading_the_graph_is_refused(graph, tmp_path, monkeypatch,
 
 def test_forbidden_words_are_harmless_as_text_names_and_comments():
     query = "MATCH (m) /* DELETE */ WHERE m.set = 'a; CREATE' AND m.key = $load RETURN m.key AS `call` // SET"
-    assert read_only(query).split() == re.sub(r"/\*.*\*/|//.*", "", query).split()
+    assert read_only(query, {"load": 1}).split() == re.sub(r"/\*.*\*/|//.*", "", query).split()
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,24 @@ def test_forbidden_words_are_harmless_as_text_names_and_comments():
         ("RETURN '\\u0027'", "not allowed"),
         ("RETURN " + "(" * 500 + "1" + ")" * 500, "nested"),
         ("RETURN " + "1 + " * 5_000 + "1", "words and signs"),
+        ("RETURN " + "CASE WHEN true THEN " * 20 + "1" + " END" * 20, "nested"),
+        ("RETURN $missing", r"value for \$missing"),
         ("MATCH (m:Memory RETURN m", "query: "),
     ],
 )
 def test_a_bad_query_is_named(graph, query, message):
     with pytest.raises(kgraph.InvalidInput, match=message):
         graph.cypher(query)
+
+
+def test_sums_are_numbers(graph):
+    assert graph.cypher("UNWIND [1, 2] AS n RETURN sum(n) AS total") == [{"total": 3}]
+
+
+@pytest.mark.embedded
+def test_a_date_out_of_range_is_an_error(graph):
+    with pytest.raises(kgraph.InvalidInput, match="range"):
+        graph.cypher("RETURN [date('0000-01-01')] AS days")
 
 
 def test_time_and_rows_are_limited(graph):
@@ -86,6 +98,8 @@ def test_time_and_rows_are_limited(graph):
     )
     with pytest.raises(kgraph.Refused, match="time limit"):
         graph.cypher(slow, timeout=0.2)
+    with pytest.raises(kgraph.Refused, match="time limit"):
+        graph.cypher("UNWIND range(1, $last) AS n RETURN count(n)", {"last": 10**9})
     rows = graph.cypher("MATCH (m:Memory) RETURN m.key", limit=5)
     assert (len(rows), rows.notices[0].code) == (5, "limit")
 
