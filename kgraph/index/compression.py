@@ -28,7 +28,7 @@ class Half:
 
     #: The metric and scalar type of a USearch graph over the codes, if there can be one.
     graph: ClassVar[tuple[str, str] | None] = ("ip", "f16")
-    #: How many times as many candidates are rescored with the original vectors; 0 if estimates are good enough.
+    #: How many more candidates than are wanted are rescored with the original vectors; 0 if estimates are good enough.
     rescored: ClassVar[int] = 0
     #: How many times as many candidates are taken from the graph as are rescored.
     widened: ClassVar[int] = 1
@@ -56,7 +56,7 @@ class Byte(Half):
     """One byte a dimension. Each vector is scaled to the whole range, which a cosine does not see."""
 
     graph = ("cos", "i8")
-    rescored = 2
+    rescored = 10
 
     def encode(self, vectors: Floats) -> Codes:
         return np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)  # type: ignore[no-any-return]
@@ -74,8 +74,8 @@ class RaBitQ(Half):
     """
 
     graph = ("hamming", "b1")
-    rescored = 4
-    widened = 12
+    rescored = 90
+    widened = 4
     learns = True
 
     def __init__(self, width: int, state: State) -> None:
@@ -110,7 +110,7 @@ class Product(Half):
     """Product quantisation by nanopq: a byte for every eight dimensions. It is `Half` until it has learned."""
 
     graph = None
-    rescored = 10
+    rescored = 200
     learns = True
 
     def __init__(self, width: int, state: State) -> None:

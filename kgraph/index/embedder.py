@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -29,7 +28,7 @@ _DEFAULT_WIDTH = 384
 _WEIGHTS = "onnx/model.onnx"
 #: After a failure to load, calls go on without the model for this long.
 RETRY_SECONDS = 120
-_BATCH = 8
+_BATCH, _MOST_THREADS = 8, 4
 _UNRELATED = (
     "The build fails when the cache is cold.",
     "Simmer the lentils for twenty minutes.",
@@ -113,16 +112,28 @@ class Model:
             else:
                 repository = _DEFAULT_REPOSITORY if self.name == DEFAULT_MODEL else self.name
                 download.fetch(repository, [_WEIGHTS], self._folder)
-        from fastembed import TextEmbedding
+        return _start(listed["model"] if listed else _mean_pooled(), self._folder)
 
-        return TextEmbedding(
-            listed["model"] if listed else _mean_pooled(),
-            cache_dir=str(self._folder),
-            specific_model_path=str(self._folder),
-            # Half of the cores, so that embedding an import leaves room for the user's own work.
-            threads=min(4, max(1, (os.cpu_count() or 1) // 2)),
-            providers=["CPUExecutionProvider"],
-        )
+
+def _start(name: str, folder: Path) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.utils import available_core_count
+
+    def without_spinning(options: Any, _: object) -> None:
+        # Threads that spin while they wait make a query several times slower when the machine is busy.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    model: Any = TextEmbedding(
+        name,
+        cache_dir=str(folder),
+        specific_model_path=str(folder),
+        threads=min(_MOST_THREADS, available_core_count()),
+        providers=["CPUExecutionProvider"],
+        lazy_load=True,
+    )
+    model.model.add_extra_session_options = without_spinning
+    model.model.load_onnx_model()
+    return model
 
 
 def _listed(name: str) -> dict[str, Any] | None:

@@ -97,7 +97,7 @@ class Vectors:
 
     def nearest(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
         """The most similar of the allowed rows, best first: `count` of them, if so many have vectors."""
-        wanted = count * (self.method.rescored or 1)
+        wanted = count * 3 // 2 + self.method.rescored if self.method.rescored else count
         rows = self._walk(query, wanted, allowed)
         if rows is None:
             rows = self._scan(query, wanted, allowed)

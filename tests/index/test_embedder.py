@@ -36,6 +36,7 @@ def hub(real_files, monkeypatch):
         def do_HEAD(self):
             Hub.asked.append(self.path)
             path = real_files / self.path.partition("/resolve/")[2].partition("/")[2]
+            path = real_files / "onnx/model.onnx" if path.suffix == ".onnx" else path
             self.send_response(503 if Hub.down else 200)
             self.send_header("Content-Length", str(0 if Hub.down else path.stat().st_size))
             self.send_header("ETag", hashlib.sha1(path.name.encode()).hexdigest())
@@ -76,6 +77,12 @@ def test_a_download_shows_progress_happens_once_and_mends_itself(hub, tmp_path):
     assert download.is_intact(tmp_path / DEFAULT_MODEL)
 
 
+def test_a_model_from_fastembeds_list_is_fetched_from_its_own_source(hub, tmp_path):
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    assert model_in(tmp_path, name).width == 384
+    assert all(path.startswith(f"/{embedder._listed(name)['sources']['hf']}/") for path in hub.asked)
+
+
 def test_a_hub_that_is_down_is_asked_once(hub, tmp_path, monkeypatch):
     hub.down = True
     monkeypatch.setenv("KGRAPH_MODEL_CACHE", str(tmp_path))
@@ -113,3 +120,8 @@ def test_the_real_model_finds_by_meaning_and_keeps_context_quiet():
         assert sum(not graph.context(prompt) for prompt in unrelated) >= 0.95 * len(unrelated)
         served = [f'"{min(each.evidence)}"' in graph.context(each.text) for each in corpus.questions]
         assert sum(served) >= 0.85 * len(served)
+
+
+def test_the_models_threads_do_not_spin(real_files):
+    options = model_in()._load().model.model.get_session_options()
+    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
