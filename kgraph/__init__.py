@@ -12,7 +12,9 @@ __version__ = "0.1.0"
 # Names load on first use, because a hook imports this package and has only milliseconds to spare.
 _HOMES = {
     "open": "owner.connection",
+    "keygen": "trust.keys",
     "Graph": "graph",
+    "Chain": "algorithms.records",
     **dict.fromkeys(["Edge", "Embedder", "Hit", "Memory", "Notice", "Results"], "model"),
     **dict.fromkeys(
         ["Ambiguous", "Conflict", "Damaged", "Error", "InvalidInput", "NotFound", "Refused", "Unavailable"],
@@ -22,6 +24,7 @@ _HOMES = {
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from kgraph.algorithms.records import Chain as Chain
     from kgraph.errors import Ambiguous as Ambiguous
     from kgraph.errors import Conflict as Conflict
     from kgraph.errors import Damaged as Damaged
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from kgraph.model import Notice as Notice
     from kgraph.model import Results as Results
     from kgraph.owner.connection import open as open
+    from kgraph.trust.keys import keygen as keygen
 else:
     __all__ = sorted(_HOMES)
 

@@ -81,6 +81,7 @@ class Settings(Section, frozen=True):
     compression: How the vector index holds vectors: `f16`, `i8`, `rabitq` or `pq`.
     encrypt_at_rest: Encrypt the journal and keep the views in memory.
     encryption_key: 32 bytes as hex or base64. Read only from the environment.
+    previous_encryption_key: The key that the store has now, while changing to a new one. Environment only.
     idle_seconds: How long a background owner outlives its last call.
     owner_timeout: Seconds of silence after which a client gives up on the owner.
     checkpoint_bytes: How large the graph database's write-ahead log grows between checkpoints.
@@ -94,6 +95,7 @@ class Settings(Section, frozen=True):
     compression: Literal["f16", "i8", "rabitq", "pq"] = "f16"
     encrypt_at_rest: bool = False
     encryption_key: str | None = None
+    previous_encryption_key: str | None = None
     idle_seconds: Seconds = 600
     owner_timeout: Seconds = 30
     checkpoint_bytes: Positive = 16 << 20
@@ -197,7 +199,7 @@ def _read_file(path: Path, known: Mapping[str, object]) -> dict[str, tuple[Any, 
                 raise InvalidInput(f"{path}: there is no setting {name!r}. Did you mean {nearest!r}?")
 
     walk(_parse_yaml(path.read_bytes(), str(path)) or {}, "")
-    if "encryption_key" in found:
+    if any(name.endswith("encryption_key") for name in found):
         raise InvalidInput(
             f"{path}: a key beside the data protects nothing. Set KGRAPH_ENCRYPTION_KEY instead."
         )

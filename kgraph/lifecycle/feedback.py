@@ -104,7 +104,8 @@ def _adjust(
         return None
     base = min(1.0, max(0.0, record.confidence - undone))
     step = RATE * merit(True, quality) * (1 - base) if success else -RATE * (1 - (quality or 0) / 2) * base
-    changed = replace(record, confidence=round(base + step, 6))
+    # A signed confidence is the witness's word, and changing it would void the signature.
+    changed = record if record.witness_id else replace(record, confidence=round(base + step, 6))
     if isinstance(changed, Edge):
         ends = list(filter(None, map(tx.memory, (changed.source, changed.target))))
         name = f"{ends[0].key} {changed.relation} {ends[1].key}"

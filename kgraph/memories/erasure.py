@@ -15,12 +15,11 @@ from kgraph.errors import Error
 from kgraph.memories import entities, history
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
 from kgraph.store import files, references
-from kgraph.store.changes import unseal
+from kgraph.store.changes import ERASURE, unseal
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
-TOPIC = "erasure"
 #: A shorter value is too likely to stand in a tool event by chance.
 _SHORTEST_SOUGHT = 8
 
@@ -75,7 +74,7 @@ def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
                 doomed.append(identity)
     tx.changes[start:] = [replace(change, record=_blank(change.record)) for change in tx.changes[start:]]
     until = tx.position - (len(tx.changes) - start)
-    tx.put_note(TOPIC, str(tx.position), {"memories": sorted(set(doomed)), "until": until})
+    tx.put_note(ERASURE, str(tx.position), {"memories": sorted(set(doomed)), "until": until})
     return replace(past[-1], value="", tags=[], metadata={}, source=None, digest="")
 
 
@@ -91,10 +90,10 @@ class Eraser:
         self._erase(Commit())
 
     def _erase(self, _: Commit) -> None:
-        if self._store.catalog.count(Note, "topic = ?", TOPIC) == len(self._done):
+        if self._store.catalog.count(Note, "topic = ?", ERASURE) == len(self._done):
             return
         with self._lock:
-            notes = self._store.catalog.notes(TOPIC)
+            notes = self._store.catalog.notes(ERASURE)
             try:
                 if due := [note for note in notes if note.id not in self._done]:
                     self._carry_out(due)

@@ -43,14 +43,16 @@ class Memories(Operations):
             include_vectors: Include the embeddings, which spares the importing machine computing them.
         """
         text, exported = self._export_text(namespace, include_vectors)
-        try:
-            write_whole(Path(path), text.encode())
-        except OSError as error:
-            raise InvalidInput(f"Cannot write {path}: {error.strerror}. Choose another file.") from None
+        write_export(path, text)
         return exported
 
     def import_file(
-        self, path: str | os.PathLike[str], *, namespace: str | None = None, replace: bool = False
+        self,
+        path: str | os.PathLike[str],
+        *,
+        namespace: str | None = None,
+        replace: bool = False,
+        trusted: bool = False,
     ) -> restore.Imported:
         """Import an export file, whole or not at all.
 
@@ -60,8 +62,9 @@ class Memories(Operations):
             path: The file.
             namespace: Only this namespace.
             replace: Make the store, or the namespace, exactly what the file holds, deleting all else.
+            trusted: Import only what a trusted witness has signed.
         """
-        return self._import_text(read_export(path), os.fspath(path), namespace, replace)
+        return self._import_text(read_export(path), os.fspath(path), namespace, replace, trusted)
 
 
 def read_export(path: str | os.PathLike[str]) -> str:
@@ -73,3 +76,10 @@ def read_export(path: str | os.PathLike[str]) -> str:
         raise InvalidInput(
             f"{path} is not UTF-8 text. Save it as UTF-8, as `kgraph memory export` does."
         ) from None
+
+
+def write_export(path: str | os.PathLike[str], text: str) -> None:
+    try:
+        write_whole(Path(path), text.encode())
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}. Choose another file.") from None

@@ -14,11 +14,10 @@ from kgraph.errors import InvalidInput
 from kgraph.index.indexes import Indexes
 from kgraph.memories.erasure import Eraser
 from kgraph.model import SECONDS_PER_DAY
-from kgraph.store.embedded import open_embedded
+from kgraph.store.embedded import SESSIONS, is_encrypted, open_embedded
 from kgraph.store.pool import Pool
 from kgraph.store.store import Store
 
-FOLDER = "sessions"
 #: A session that nobody ended is removed once it has not been written to for this long.
 ABANDONED_SECONDS = 7 * SECONDS_PER_DAY
 _KEPT_OPEN = 32
@@ -27,7 +26,7 @@ _KEPT_OPEN = 32
 class Sessions:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._root = store.folder and store.folder / FOLDER
+        self._root = store.folder and store.folder / SESSIONS
         self._pool = Pool(_KEPT_OPEN if self._root else None)
 
     @staticmethod
@@ -49,7 +48,13 @@ class Sessions:
             folder.parent.mkdir(0o700, exist_ok=True)
             folder.mkdir(0o700, exist_ok=True)
         engine = "ladybug" if main.settings.engine == "ladybug" else "kuzu"
-        settings = replace(main.settings, backend=engine, neo4j=Neo4j(), usage_limit=0)
+        settings = replace(
+            main.settings,
+            backend=engine,
+            neo4j=Neo4j(),
+            usage_limit=0,
+            encrypt_at_rest=is_encrypted(main.journal),
+        )
         store = Store(
             folder, settings, open_embedded(folder, settings), main.now, main.embedder, keep_views=False
         )

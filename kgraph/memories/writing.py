@@ -84,6 +84,7 @@ def compose(
         expires_at=optional_time(expires_at, "expires_at") or (now + life if life else None),
         version=old.version + 1 if old else 1,
         digest=digest,
+        witness_id=None,
     )
 
 

@@ -14,6 +14,7 @@ from kgraph.model import DURABLE, Memory, Record
 from kgraph.operation import OPERATIONS, Operation
 from kgraph.routing.routes import GLOBAL, SESSION
 from kgraph.store import sqlite_journal
+from kgraph.store.embedded import is_encrypted
 from kgraph.store.store import Store
 
 #: Another store has settings of its own. Only these variables of this process reach it.
@@ -72,7 +73,7 @@ class Members:
         call = calls.current()
         # What an encrypted store sends on must not land in a plain one; a mere read must not convert anything.
         passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
-        if operation.writes and self.store.settings.encrypt_at_rest:
+        if operation.writes and is_encrypted(self.store.journal):
             passed["KGRAPH_ENCRYPT_AT_REST"] = "1"
         message = wire.message(operation.name, msgspec.to_builtins(operation.check(arguments)))
         message |= {"request": call.request, "environment": passed, "direct": True}

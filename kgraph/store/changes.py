@@ -1,5 +1,6 @@
 """What the journal holds: changes, the chain that seals them, and embeddings."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,8 @@ from kgraph.model import Edge, Memory, Note, Stored
 #: The version of the journal and of export files.
 FORMAT_VERSION = 1
 SALT_BYTES = 16
+#: The topic of the note that a purge leaves: whose changes were erased, and up to which number.
+ERASURE = "erasure"
 _NAMES = {Memory: "memory", Edge: "edge", Note: "note"}
 _DECODERS = {name: msgspec.json.Decoder(kind) for kind, name in _NAMES.items()}
 
@@ -114,13 +117,20 @@ def memories_of(record: Stored) -> list[str]:
     return record.memories if isinstance(record, Note) else [record.id]
 
 
+def _salts() -> Iterator[bytes]:
+    while True:  # One system call for each would slow a bulk load.
+        pool = os.urandom(SALT_BYTES * 64)
+        yield from (pool[start : start + SALT_BYTES] for start in range(0, len(pool), SALT_BYTES))
+
+
 def seal(changes: Iterable[Change], head: Head, codec: Codec) -> Iterator[Entry]:
     """Chain changes onto the head."""
-    for change in changes:
-        body = os.urandom(SALT_BYTES) + msgspec.json.encode(change.record)
+    time, encode = functools.lru_cache(maxsize=1)(micros), msgspec.json.Encoder().encode
+    for change, salt in zip(changes, _salts(), strict=False):
+        body = salt + encode(change.record)
         entry = Entry(
             change.number,
-            micros(change.time),
+            time(change.time),
             change.request,
             change.action,
             change.record.id,
@@ -154,18 +164,33 @@ def _body(entry: Entry, codec: Codec) -> bytes:
 
 def verify(entries: Iterable[Entry], codec: Codec) -> Head:
     """Walk the whole chain and return its head, or raise `Damaged`, naming the first change that is wrong."""
-    head = Head()
-    for entry in entries:
-        if entry.number != head.number + 1:
-            raise Damaged(f"change {head.number + 1} is missing")
-        if entry.previous != head.hash:
-            raise Damaged(
-                f"change {max(head.number, 1)} or {entry.number} was edited or moved: the chain breaks"
-            )
-        if entry.body is not None:
-            _body(entry, codec)
-        try:
+    head, remaining = Head(), iter(entries)
+    erased: list[Entry] = []
+    purged: dict[str, int] = {}
+    try:
+        for entry in remaining:
+            if entry.number != head.number + 1:
+                raise Damaged(f"change {head.number + 1} is missing")
+            if entry.previous != head.hash:
+                raise Damaged(_break_at(entry, next(remaining, None)))
+            if entry.body is None:
+                erased.append(entry)
+            elif ERASURE.encode() in _body(entry, codec) and entry.action == "note.put":
+                note = next(unseal([entry], codec)).record
+                if isinstance(note, Note) and note.topic == ERASURE:
+                    purged |= dict.fromkeys(note.data["memories"], note.data["until"])
             head = entry.head
-        except TypeError:
-            raise Damaged(f"change {entry.number} was edited: its header cannot be read") from None
+    except (TypeError, msgspec.DecodeError):
+        raise Damaged(f"change {head.number + 1} was edited: its header cannot be read") from None
+    for entry in erased:
+        if all(purged.get(memory, 0) < entry.number for memory in entry.memories.split()):
+            raise Damaged(f"change {entry.number} was emptied, and no purge asked for that")
     return head
+
+
+def _break_at(entry: Entry, following: Entry | None) -> str:
+    """Of two changes that do not link up, the later is sound if the one after it vouches for it."""
+    if following is None and entry.number > 1:
+        return f"change {entry.number - 1} or the last one, {entry.number}, was edited or moved"
+    sound = following is not None and following.previous == entry.head.hash and entry.number > 1
+    return f"change {entry.number - sound} was edited or moved"

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -59,3 +61,28 @@ def size_of(folder: Path) -> int:
             except FileNotFoundError:
                 continue  # A view replaced it meanwhile.
     return total
+
+
+def rename_database(database: Path, name: Path) -> None:
+    """Move a SQLite file that nothing has open, in one step, in place of any other of that name."""
+    for each in filter(Path.exists, (database, name)):
+        with closing(sqlite3.connect(each)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # So that the one file holds everything.
+    _remove_companions(name)
+    database.replace(name)
+    _remove_companions(database)
+    folder = os.open(name.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def remove_database(database: Path) -> None:
+    _remove_companions(database)
+    database.unlink(missing_ok=True)
+
+
+def _remove_companions(database: Path) -> None:
+    for path in (database.with_suffix(".closed"), Path(f"{database}-shm"), Path(f"{database}-wal")):
+        path.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """The journal of an embedded store: one SQLite file, and the only one that has to survive."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -69,7 +68,7 @@ def create(path: Path, meta: dict[str, str]) -> None:
         db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", meta.items())
         db.commit()
         db.execute("PRAGMA journal_mode = WAL")
-    os.replace(fresh, path)
+    files.rename_database(fresh, path)
 
 
 @contextmanager
@@ -163,10 +162,21 @@ class SqliteJournal:
                     db.execute("DELETE FROM replies WHERE n <= ? - ?", (last, REPLIES_KEPT))
         return commit
 
-    def append(self, entries: Iterable[Entry], embeddings: Iterable[Embedding] = ()) -> None:
+    def append(
+        self,
+        entries: Iterable[Entry],
+        embeddings: Iterable[Embedding] = (),
+        replies: Iterable[tuple[str, bytes]] = (),
+    ) -> None:
         """Add entries that are sealed already, as when a store is moved or encrypted."""
-        with self._transaction():
+        with self._transaction() as db:
             self._insert(entries, embeddings)
+            rows = ((request, self.codec.encode(reply)) for request, reply in replies)
+            db.executemany("INSERT INTO replies (request, body) VALUES (?, ?)", rows)
+
+    def replies(self) -> list[tuple[str, bytes]]:
+        rows = self._rows("SELECT request, body FROM replies ORDER BY n")
+        return [(request, self.codec.decode(body)) for request, body in rows]
 
     def _insert(self, entries: Iterable[Entry], embeddings: Iterable[Embedding]) -> None:
         self._writer.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import msgspec
 
 from kgraph.calls import log
 from kgraph.errors import Damaged
+from kgraph.store import files
 from kgraph.store.changes import Codec
 from kgraph.store.worker import Worker
 
@@ -137,3 +139,14 @@ class UsageLog:
                 self.flush()
             if self._db:
                 self._db.close()
+
+
+def recode(path: Path, old: Codec, new: Codec, limit: int) -> None:
+    """Write a log that nothing has open anew, under another codec."""
+    if path.exists():
+        fresh = path.with_name("converted-usage.db")
+        files.remove_database(fresh)
+        with closing(UsageLog(path, old, limit)) as source, closing(UsageLog(fresh, new, limit)) as target:
+            for event in source.events():
+                target.record(event)
+        files.rename_database(fresh, path) if fresh.exists() else files.remove_database(path)

@@ -1,7 +1,54 @@
 """The graph's methods for witnesses and verification."""
 
-from kgraph.operation import Operations
+import os
+from collections.abc import Sequence
+
+from kgraph.clock import system_clock
+from kgraph.memories.backup import document, export
+from kgraph.memories.operations import Memories, read_export, write_export
+from kgraph.model import Edge, Memory, Ref
+from kgraph.operation import operation
+from kgraph.store.witnesses import witness_id
+from kgraph.trust import keys, signing, verification
 
 
-class Trust(Operations):
-    pass
+class Trust(Memories):
+    trust = operation(keys.trust)
+    revoke = operation(keys.revoke)
+    witnesses = operation(keys.witnesses)
+    verify = operation(verification.verify)
+    _verify_text = operation(verification.verify_text)
+    _add_signatures = operation(signing.add_signatures)
+
+    def sign(
+        self,
+        private_key: str | os.PathLike[str],
+        *,
+        manifest: str | os.PathLike[str] | None = None,
+        only: Sequence[Ref | Edge] | None = None,
+    ) -> signing.Signed:
+        """Sign memories and edges, which then carry the key's `witness_id`. The key never leaves this process.
+
+        Args:
+            private_key: The file that `kgraph.keygen` wrote.
+            manifest: An export file to sign. The signatures go into it, and into the store for what is the same
+                there. By default, what the store holds now is signed.
+            only: These memories and edges, or edge ids; by default all.
+        """
+        key = keys.private_key_in(private_key)
+        text = self._export_text()[0] if manifest is None else read_export(manifest)
+        parsed = document.parse(text, os.fspath(manifest or "The store"))
+        edge_ids = {edge.id for edge in parsed.edges}
+        chosen = None
+        if only is not None:
+            given = [only] if isinstance(only, str | Edge | Memory) else only
+            chosen = [
+                each.id if isinstance(each, Edge) else each if each in edge_ids else self.get(each).id
+                for each in given
+            ]
+        signed, attestations = signing.sign_document(parsed, key, chosen, system_clock())
+        if manifest is not None:
+            write_export(manifest, export.as_text(signed))
+        edges = sum(each.signature.subject == "edge" for each in attestations)
+        witness = witness_id(key.public_key().public_bytes_raw())
+        return signing.Signed(witness, len(attestations) - edges, edges, self._add_signatures(attestations))

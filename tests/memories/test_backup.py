@@ -39,7 +39,7 @@ def test_an_export_restores_everything_into_an_empty_store(graph, other, clock, 
     assert everything(other) == everything(graph)
     assert other.history("gone") == graph.history("gone")
     assert everything(other.as_of(start)) == everything(graph.as_of(start))
-    assert other.export_document() == graph.export_document()
+    assert other.export_document() | {"head": None} == graph.export_document() | {"head": None}
     position = other.stats().position
     assert other.import_file(tmp_path / "backup.json").unchanged == 5
     assert other.stats().position == position

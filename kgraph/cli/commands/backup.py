@@ -52,6 +52,7 @@ def _report(report: dict[str, Any]) -> str:
     option("--input", "-i", required=True, metavar="FILE", help="a file from `kgraph memory export`"),
     NAMESPACE,
     switch("--replace", help="make the store exactly what the file holds, deleting all else"),
+    switch("--trusted", help="import only what a trusted witness has signed"),
     switch("--yes", "-y", help="do not ask before replacing"),
     example="kgraph memory import --input backup.json",
 )
@@ -64,6 +65,7 @@ def import_(cli: Invocation) -> int:
         return 1
     graph = cli.graph()
     cli.show(
-        cli.plain(graph, graph.import_file(cli.args.input, **cli.given("namespace", "replace"))), _report
+        cli.plain(graph, graph.import_file(cli.args.input, **cli.given("namespace", "replace", "trusted"))),
+        _report,
     )
     return 0

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from kgraph.clock import optional_time, parse_time
 from kgraph.errors import InvalidInput, Refused
-from kgraph.memories import erasure, fields
+from kgraph.memories import fields
 from kgraph.model import DURABLE, KINDS, TIERS, Edge, Memory, Note, Stored, is_placeholder
-from kgraph.store.changes import FORMAT_VERSION, Change, memories_of
+from kgraph.store.changes import ERASURE, FORMAT_VERSION, Change, memories_of
+from kgraph.store.witnesses import Signature
 
 FORMAT = "kgraph-export"
 _ID = re.compile(r"[men][0-3][0-9a-f]{15}")
@@ -41,17 +42,45 @@ class Vectors(msgspec.Struct, frozen=True):
     embeddings: dict[str, bytes]
 
 
+class ChainHead(msgspec.Struct, frozen=True):
+    """Where the exporting store's chain ended. Signed, it shows later whether that end was cut off."""
+
+    store: str
+    number: int
+    hash: str
+    signatures: list[Signature] = []
+
+    @property
+    def covers(self) -> list[str]:
+        return [self.store, str(self.number), self.hash]
+
+
 class Document(msgspec.Struct, frozen=True, kw_only=True):
     format: str
     version: int
     exported_at: datetime
     namespace: str | None = None
+    head: ChainHead | None = None
     memories: list[Memory]
     edges: list[Edge]
     notes: list[Note] = []
     history: list[Step] = []
     not_embedded: list[str] = []
     vectors: Vectors | None = None
+
+
+class Contents:
+    """A document's records, looked up as a store's are."""
+
+    def __init__(self, document: Document) -> None:
+        self._memories = {memory.id: memory for memory in document.memories}
+        self._edges = {(edge.source, edge.relation, edge.target): edge for edge in document.edges}
+
+    def memory(self, wanted: str) -> Memory | None:
+        return self._memories.get(wanted)
+
+    def edge(self, source: str, relation: str, target: str) -> Edge | None:
+        return self._edges.get((source, relation, target))
 
 
 class _Heading(msgspec.Struct):
@@ -61,7 +90,7 @@ class _Heading(msgspec.Struct):
 
 def from_changes(changes: Iterable[Change], now: datetime) -> Document:
     """The document for a journal. Whatever refers to a memory that is not there is left out."""
-    steps = [change for change in changes if getattr(change.record, "topic", None) != erasure.TOPIC]
+    steps = [change for change in changes if getattr(change.record, "topic", None) != ERASURE]
     last = {change.record.id: change for change in steps}
     live = {identity: change.record for identity, change in sorted(last.items()) if not change.deleted}
     present = [record for record in live.values() if all(each in live for each in memories_of(record))]
@@ -190,7 +219,7 @@ def _record(record: R) -> R:
         if not all(map(_ID.fullmatch, ids)) or record.id[0] != type(record).__name__[0].lower():
             raise InvalidInput("id: not an id that kgraph gives")
         if isinstance(record, Note):
-            if record.topic == erasure.TOPIC:
+            if record.topic == ERASURE:
                 raise InvalidInput("topic: an erasure belongs to the store that made it")
             return record
         times = {

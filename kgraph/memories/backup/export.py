@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kgraph import calls
-from kgraph.memories.backup.document import Document, Vectors, from_changes, in_namespace
+from kgraph.memories.backup.document import ChainHead, Document, Vectors, from_changes, in_namespace
 from kgraph.model import Record
 from kgraph.store.changes import not_embedded, stamp, unseal
 from kgraph.store.store import Store
@@ -35,10 +35,10 @@ def counts(document: Document) -> Exported:
 
 def snapshot(store: Store, namespace: str | None = None, include_vectors: bool = False) -> Document:
     # The journal up to a fixed change cannot change, so writers need not be stopped.
-    journal = store.journal
-    document = whole = from_changes(
-        unseal(journal.entries(0, store.acknowledged), journal.codec), store.now()
-    )
+    journal, position = store.journal, store.acknowledged
+    head = ChainHead(journal.meta("id") or "", position, store.fingerprint(position) or "")
+    changes = unseal(journal.entries(0, position), journal.codec)
+    document = whole = replace(from_changes(changes, store.now()), head=head)
     if namespace is not None:
         document = in_namespace(whole, namespace)
         own = {memory.id for memory in document.memories if memory.namespace == namespace}

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.errors import Conflict, InvalidInput
-from kgraph.memories import entities, erasure, history, links, writing
+from kgraph.memories import entities, history, links, writing
+from kgraph.memories.backup import vetting
 from kgraph.memories.backup.document import Document, in_namespace, parse
 from kgraph.model import Edge, Memory, Note, Record, Stored, is_placeholder
-from kgraph.store.changes import Change, Embedding, memories_of, not_embedded, stamp
+from kgraph.store import witnesses
+from kgraph.store.changes import ERASURE, Change, Embedding, memories_of, not_embedded, stamp
 from kgraph.store.transaction import Transaction
 
 _SAID = ("value", "kind", "tags", "metadata", "tier", "confidence", "expires_at")
@@ -110,7 +112,7 @@ class _Merge:
         others = [each for each in made if not isinstance(each, Memory)]
         for record in (
             *catalog.select(Edge, "1"),
-            *catalog.select(Note, "topic != ?", erasure.TOPIC),
+            *catalog.select(Note, "topic != ?", ERASURE),
             *others,
         ):
             about = memories_of(record)
@@ -142,6 +144,10 @@ class _Merge:
             ours = self._counterpart(theirs)
             if ours is None or (self._in_scope(theirs) and ours != theirs) or self._file_wins(ours, theirs):
                 ours = self._take(ours, theirs)
+            elif (
+                theirs.witness_id and not ours.witness_id and witnesses.claim(ours) == witnesses.claim(theirs)
+            ):
+                self.tx.put(ours := replace(ours, witness_id=theirs.witness_id))
             self.ours[theirs.id] = ours
 
     def _file_wins(self, ours: Memory, theirs: Memory) -> bool:
@@ -190,6 +196,8 @@ class _Merge:
                     )
                 if wins:
                     self.tx.put(theirs)
+                elif theirs.witness_id and not ours.witness_id and not _differ(ours, theirs, _CLAIMED):
+                    self.tx.put(replace(ours, witness_id=theirs.witness_id))
 
     def _add_edge(self, edge: Edge, source: Memory, target: Memory) -> None:
         try:
@@ -202,10 +210,16 @@ class _Merge:
 
     def notes(self) -> None:
         for note in self.document.notes:
-            if self.exact or self.tx.note(note.topic, note.name) is None:
-                self.tx.put_note(
-                    note.topic, note.name, note.data, [self.ours[each].id for each in note.memories]
-                )
+            ends = [self.ours[each].id for each in note.memories]
+            signature = witnesses.signature_in(note) if note.topic == witnesses.SIGNATURE else None
+            # Where the store kept its own version, the file's signature is for something that it never held.
+            if signature and not self.exact:
+                subject = witnesses.signed(self.tx, ends, signature.relation)
+                if not subject or witnesses.covered(subject) != signature.covers:
+                    continue
+            mends = signature is not None and signature.name == note.name and signature.authentic
+            if self.exact or mends or self.tx.note(note.topic, note.name) is None:
+                self.tx.put_note(note.topic, note.name, note.data, ends)
 
     def drop_unused_entities(self) -> None:
         for memory in () if self.exact else self.ours.values():
@@ -256,13 +270,24 @@ def restore(tx: Transaction, document: Document, exact: bool) -> Imported:
     return Imported(len(put - before), len(put & before), unchanged, len(before - put), merge.conflicts)
 
 
-def import_text(tx: Transaction, text: str, origin: str, namespace: str | None, replace: bool) -> Imported:
-    document = parse(text, origin)
-    return restore(tx, document if namespace is None else in_namespace(document, namespace), replace)
+def import_text(
+    tx: Transaction, text: str, origin: str, namespace: str | None, replace: bool, trusted: bool
+) -> Imported:
+    document, keys = parse(text, origin), tx.store.catalog.notes(witnesses.KEY)
+    if namespace is not None:
+        document = in_namespace(document, namespace)
+    if trusted:
+        document = vetting.signed_part(document, keys)
+    return restore(tx, vetting.with_keys(document, keys, restoring=replace and not trusted), replace)
 
 
 def import_document(
-    tx: Transaction, document: dict[str, Any], *, namespace: str | None = None, replace: bool = False
+    tx: Transaction,
+    document: dict[str, Any],
+    *,
+    namespace: str | None = None,
+    replace: bool = False,
+    trusted: bool = False,
 ) -> Imported:
     """Import the JSON document of an export file, whole or not at all.
 
@@ -272,5 +297,8 @@ def import_document(
         document: What `export_document` returned.
         namespace: Only this namespace.
         replace: Make the store, or the namespace, exactly what the document holds, deleting all else.
+        trusted: Import only what a trusted witness has signed.
     """
-    return import_text(tx, msgspec.json.encode(document).decode(), "The document", namespace, replace)
+    return import_text(
+        tx, msgspec.json.encode(document).decode(), "The document", namespace, replace, trusted
+    )

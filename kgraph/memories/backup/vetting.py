@@ -1,0 +1,69 @@
+"""What of another store's file is let in: never its opinion of whom to trust, and on request only what is signed."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.errors import InvalidInput
+from kgraph.memories.backup.document import Contents, Document
+from kgraph.model import Note
+from kgraph.store import witnesses
+from kgraph.store.witnesses import KEY, REVOKED, SIGNATURE
+
+
+class _Key(msgspec.Struct):
+    public_key: str
+    name: str | None
+    trusted_at: datetime | None
+    revoked_at: datetime | None
+
+
+def _without_history_of_keys(document: Document, notes: list[Note]) -> Document:
+    ids = {
+        note.id
+        for note in (*document.notes, *(step.note for step in document.history))
+        if note and note.topic == KEY
+    }
+    return replace(document, notes=notes, history=[step for step in document.history if step.id not in ids])
+
+
+def with_keys(document: Document, ours: list[Note], *, restoring: bool) -> Document:
+    """Only an exact restore brings the file's trusted keys, and not even that lifts a revocation."""
+    theirs = [note for note in document.notes if note.topic == KEY]
+    others = [note for note in document.notes if note.topic != KEY]
+    if not restoring:
+        if unknown := len({note.name for note in theirs} - {note.name for note in ours}):
+            text = f"The file's {unknown:,} witness keys were left out. Use `witness trust`, or import with replace."
+            calls.notice("keys-left-out", text, count=unknown)
+        return _without_history_of_keys(document, others + ours)
+    try:
+        msgspec.convert([note.data for note in theirs], list[_Key])
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"notes: a witness key is garbled ({error}). Nothing was imported.") from None
+    revoked = {name for name, standing in witnesses.standings(ours).items() if standing == REVOKED}
+    keys = [note for note in theirs if note.name not in revoked] + [
+        note for note in ours if note.name in revoked
+    ]
+    return _without_history_of_keys(document, others + keys)
+
+
+def signed_part(document: Document, keys: list[Note]) -> Document:
+    """What trusted witnesses signed as it stands, with the ends of their edges. History and vectors are unsigned."""
+    found = witnesses.vouched_for(
+        Contents(document), (note for note in document.notes if note.topic == SIGNATURE), keys
+    )
+    records = {record.id: record for _, subject in found for record in subject}
+    if left := len(document.memories) + len(document.edges) - len(records):
+        text = f"{left:,} memories and edges were left out, since no trusted witness signed them as they are."
+        calls.notice("untrusted", text, count=left)
+    return replace(
+        document,
+        memories=[each for each in document.memories if each.id in records],
+        edges=[each for each in document.edges if each.id in records],
+        notes=[note for note, _ in found],
+        history=[],
+        not_embedded=[],
+        vectors=None,
+    )

@@ -1,0 +1,135 @@
+"""Signing happens in the caller's process, so that a private key never travels. The store only takes signatures in."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph import calls
+from kgraph.errors import InvalidInput
+from kgraph.memories.backup.document import Contents, Document
+from kgraph.memories.entities import NAMED_IN_TEXT
+from kgraph.model import Edge, Memory, Note, Record, is_mention, number
+from kgraph.store import witnesses
+from kgraph.store.changes import memories_of
+from kgraph.store.transaction import Transaction
+from kgraph.store.witnesses import SIGNATURE, Signature
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+
+class Signed(Record, frozen=True):
+    """What was signed.
+
+    Attributes:
+        witness_id: The witness.
+        memories: The number of memories.
+        edges: The number of edges.
+        stored: How many of the signatures went into the store: those for what it holds in the same version.
+    """
+
+    witness_id: str
+    memories: int
+    edges: int
+    stored: int
+
+
+class Attestation(msgspec.Struct, frozen=True):
+    """A signature, with the namespace and key of its memory or of its edge's ends."""
+
+    names: list[tuple[str, str]]
+    signature: Signature
+
+
+def _sign(
+    key: "Ed25519PrivateKey", subject: str, relation: str | None, covers: list[str], now: datetime
+) -> Signature:
+    unsigned = Signature(subject, relation, covers, now, key.public_key().public_bytes_raw())
+    return replace(unsigned, signature=key.sign(unsigned.message))
+
+
+def _chosen(document: Document, only: Collection[str] | None) -> list[Memory | Edge]:
+    if only is None:  # What kgraph extracted by itself is nobody's claim.
+        memories = [each for each in document.memories if not is_mention(each)]
+        return [*memories, *(each for each in document.edges if each.evidence != NAMED_IN_TEXT)]
+    records: dict[str, Memory | Edge] = {each.id: each for each in (*document.memories, *document.edges)}
+    if missing := set(only) - set(records):
+        raise InvalidInput(f"only: {missing.pop()} is not among the memories and edges to be signed.")
+    return [records[each] for each in dict.fromkeys(only)]
+
+
+def sign_document(
+    document: Document, key: "Ed25519PrivateKey", only: Collection[str] | None, now: datetime
+) -> tuple[Document, list[Attestation]]:
+    """The document with its head and the chosen records signed, and the signatures of those records."""
+    contents, attestations = Contents(document), []
+    notes = {(note.topic, note.name): note for note in document.notes}
+    last = max(
+        (
+            number(each.id)
+            for each in (*document.memories, *document.edges, *document.notes, *document.history)
+        ),
+        default=0,
+    )
+    witnessed: dict[str, str] = {}
+    for record in _chosen(document, only):
+        ends, relation = memories_of(record), getattr(record, "relation", None)
+        subject = witnesses.signed(contents, ends, relation)
+        signature = _sign(key, type(record).__name__.lower(), relation, witnesses.covered(subject), now)
+        attestations.append(
+            Attestation(
+                [(each.namespace, each.key) for each in subject if isinstance(each, Memory)], signature
+            )
+        )
+        note = Note(
+            id=f"n{(last := last + 1):016x}",
+            topic=SIGNATURE,
+            name=signature.name,
+            data=msgspec.to_builtins(signature),
+            memories=ends,
+        )
+        notes[SIGNATURE, signature.name] = replace(note, id=notes.get((SIGNATURE, signature.name), note).id)
+        witnessed[record.id] = signature.witness
+    head = document.head
+    if head:
+        mine = _sign(key, "head", None, head.covers, now)
+        head = replace(
+            head, signatures=[*(each for each in head.signatures if each.witness != mine.witness), mine]
+        )
+    signed = replace(
+        document,
+        head=head,
+        memories=[
+            replace(each, witness_id=witnessed.get(each.id, each.witness_id)) for each in document.memories
+        ],
+        edges=[replace(each, witness_id=witnessed.get(each.id, each.witness_id)) for each in document.edges],
+        notes=list(notes.values()),
+    )
+    return signed, attestations
+
+
+def add_signatures(tx: Transaction, attestations: list[Attestation]) -> int:
+    stored = 0
+    for attestation in attestations:
+        signature = attestation.signature
+        ends = [memory.id for name in attestation.names if (memory := tx.find(*name))]
+        subject = (
+            witnesses.signed(tx, ends, signature.relation)
+            if ends and len(ends) == len(attestation.names)
+            else []
+        )
+        if subject and witnesses.covered(subject) == signature.covers and signature.authentic:
+            if not (known := tx.note(SIGNATURE, signature.name)) or not (
+                (old := witnesses.signature_in(known)) and old.authentic
+            ):
+                tx.put_note(SIGNATURE, signature.name, msgspec.to_builtins(signature), ends)
+            if subject[0].witness_id != signature.witness:
+                tx.put(replace(subject[0], witness_id=signature.witness))
+            stored += 1
+    if others := len(attestations) - stored:
+        text = f"{others:,} signatures are only in the file: the store does not hold the version they cover."
+        calls.notice("not-in-store", text, count=others)
+    return stored
