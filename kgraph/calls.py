@@ -26,6 +26,7 @@ class Call:
 
     `retryable` says that the caller may send it again, so its reply has to be kept with its changes.
     A `direct` call comes from another store's router, and is not routed again.
+    A `guest` calls from another machine, and does not see the global store of the user who serves it.
     """
 
     listener: Listener = _log_warnings
@@ -34,6 +35,7 @@ class Call:
     as_of: str | None = None
     retryable: bool = False
     direct: bool = False
+    guest: bool = False
     writes: int = 0
 
 

@@ -128,7 +128,7 @@ class _Mcp:
 
 def application(graph: Graph, folder: Path, host: str, origins: Collection[str] = ()) -> Starlette:
     """The service for a graph. `folder` holds its tokens' secret, and `host` is the address that it listens on."""
-    remote = discreet(graph)
+    remote = discreet(graph, guest=not gate.is_loopback(host))
     identify = partial(gate.identify, remote, folder)
     mcp = _Mcp(remote)
 

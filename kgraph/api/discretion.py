@@ -15,8 +15,8 @@ _PATH = re.compile(r"(?<![\w/:.>])~?/[^\s'\"`]*[^\s'\"`.,:;)]")
 
 
 class _Discreet:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, guest: bool) -> None:
+        self._connection, self._guest = connection, guest
 
     @property
     def folder(self) -> Path | None:
@@ -33,7 +33,9 @@ class _Discreet:
                 call.listener({"notice": notice | {"text": text}})
 
         try:
-            return self._connection.call(operation, arguments, replace(call, listener=listen))
+            return self._connection.call(
+                operation, arguments, replace(call, listener=listen, guest=self._guest)
+            )
         except errors.Error as error:
             if of_the_machine := error.code in _OF_THE_MACHINE:
                 calls.log.error("%s", error)
@@ -43,5 +45,5 @@ class _Discreet:
         """The connection stays its own graph's to close."""
 
 
-def discreet(graph: Graph) -> Graph:
-    return Graph(_Discreet(graph._connection))
+def discreet(graph: Graph, *, guest: bool = False) -> Graph:
+    return Graph(_Discreet(graph._connection, guest))

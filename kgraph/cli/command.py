@@ -79,7 +79,7 @@ class Invocation:
     def listen(self, event: dict[str, Any]) -> None:
         if "progress" in event:
             self._bars.show(**event["progress"])
-        elif event["notice"] not in self.notices:
+        else:
             self.notices.append(event["notice"])
 
     def call(self, operation: str, /, **arguments: Any) -> Any:

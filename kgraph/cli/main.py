@@ -126,8 +126,8 @@ def _execute(command: Command, invocation: Invocation) -> int:
             )
         print(printable(text if invocation.args.format == "json" else f"kgraph: {text}"), file=sys.stderr)
         return 1
-    for notice in invocation.notices:
-        print(printable(("warning: " if notice["warning"] else "") + notice["text"]), file=sys.stderr)
+    for line in dict.fromkeys("warning: " * each["warning"] + each["text"] for each in invocation.notices):
+        print(printable(line), file=sys.stderr)
     return code
 
 

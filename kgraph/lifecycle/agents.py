@@ -4,9 +4,9 @@ import math
 
 from kgraph import calls
 from kgraph.index.indexes import Indexes
-from kgraph.lifecycle.feedback import NAMESPACE, merit, task_text
+from kgraph.lifecycle.feedback import merit, task_text
 from kgraph.memories import fields
-from kgraph.model import Memory, Record, has_expired
+from kgraph.model import FEEDBACK, Memory, Record, has_expired
 from kgraph.retrieval.search import find, scope_of
 from kgraph.store.store import Store
 
@@ -68,19 +68,19 @@ def _similar(store: Store, task: str) -> list[tuple[Memory, str, float]]:
     hits = find(
         store,
         task,
-        scope_of(store, namespace=NAMESPACE),
+        scope_of(store, namespace=FEEDBACK),
         _CONSIDERED,
         expand=False,
         type="keyword" if vector is None else "semantic",
     )
     found = [(hit.memory, hit.memory.value, hit.score) for hit in hits if hit.memory.value]
     # A task's text may have been stored only after its feedback.
-    for record in store.catalog.select(Memory, "namespace = ? AND bytes = 0", NAMESPACE)[-_CONSIDERED:]:
+    for record in store.catalog.select(Memory, "namespace = ? AND bytes = 0", FEEDBACK)[-_CONSIDERED:]:
         named = store.catalog.named(str(record.metadata.get("task_id")))
         named = [
             each
             for each in named
-            if each.namespace != NAMESPACE and each.value and not has_expired(each, store.now())
+            if each.namespace != FEEDBACK and each.value and not has_expired(each, store.now())
         ]
         if vector is not None and (vectors := indexes.vectors([each.id for each in named])):
             found.append((record, task_text(named), max(float(each @ vector) for each in vectors.values())))

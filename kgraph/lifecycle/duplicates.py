@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from kgraph.lifecycle import feedback
 from kgraph.memories import entities, fields, writing
-from kgraph.model import EXPERIENCE, LESSONS, TIERS, Edge, Memory, has_expired, strength
+from kgraph.model import EXPERIENCE, FEEDBACK, LESSONS, TIERS, Edge, Memory, has_expired, strength
 from kgraph.store import references
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
 #: What is kept there is one record for each occasion, or mirrors something outside the store.
-_UNTOUCHED = (feedback.NAMESPACE, LESSONS, EXPERIENCE, fields.CLAUDE_NAMESPACE, "git")
+_UNTOUCHED = (FEEDBACK, LESSONS, EXPERIENCE, fields.CLAUDE_NAMESPACE, "git")
 #: A shorter value is a setting, such as `us-east-1`, whose meaning lies in its key.
 _FEWEST_WORDS = 3
 _SAME_MOMENT = timedelta(minutes=1)

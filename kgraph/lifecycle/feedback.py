@@ -7,12 +7,11 @@ from msgspec.structs import replace
 from kgraph import calls
 from kgraph.errors import NotFound
 from kgraph.memories import fields, writing
-from kgraph.model import Edge, Memory, Record, Refs, has_expired, is_placeholder, is_unproven
+from kgraph.model import FEEDBACK, Edge, Memory, Record, Refs, has_expired, is_placeholder, is_unproven
 from kgraph.store import references
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
-NAMESPACE = "feedback"
 #: The topic of the notes that hold, for a memory or an edge, what each task's feedback did to it.
 TRACK_RECORD = "track-record"
 #: The share of the way to 1, or to 0, that the best or the worst result moves a confidence.
@@ -57,9 +56,7 @@ def merit(success: bool, quality: float | None) -> float:
 
 def task_text(named: Sequence[Memory]) -> str:
     """The text of a task, from the memories that are keyed by its id."""
-    own = sorted(
-        (each for each in named if each.namespace != NAMESPACE), key=lambda each: each.kind != "task"
-    )
+    own = sorted((each for each in named if each.namespace != FEEDBACK), key=lambda each: each.kind != "task")
     return "\n".join(dict.fromkeys(each.value for each in own if each.value))[:4_000]
 
 
@@ -84,7 +81,7 @@ def _used(
     judged = [
         m
         for m in found
-        if m.namespace != NAMESPACE and not (is_placeholder(m) or has_expired(m, tx.now) or is_unproven(m))
+        if m.namespace != FEEDBACK and not (is_placeholder(m) or has_expired(m, tx.now) or is_unproven(m))
     ]
     relevant = [edge for edge in links.values() if edge.relation not in ("supersedes", "mentions")]
     return sorted(
@@ -167,7 +164,7 @@ def feedback(
     quality = None if quality is None else fields.fraction(quality, "quality")
 
     def record(tx: Transaction) -> Feedback:
-        earlier = tx.find(NAMESPACE, key)
+        earlier = tx.find(FEEDBACK, key)
         live = [each for each in tx.named(task_id) if not has_expired(each, tx.now)]
         text = task or task_text(live) or (earlier.value if earlier else "")
         if agent and not text:
@@ -175,7 +172,7 @@ def feedback(
             calls.notice("no-task-text", advice)
         used = _used(tx, task_id, memories, edges)
         result = {"task_id": task_id, "success": success, "quality": quality}
-        kept = writing.store(tx, key, text, namespace=NAMESPACE, kind="task", agent=agent, metadata=result)
+        kept = writing.store(tx, key, text, namespace=FEEDBACK, kind="task", agent=agent, metadata=result)
         adjusted = list(filter(None, (_adjust(tx, each, kept.id, success, quality) for each in used)))
         return Feedback(kept, adjusted, _summary(task_id, success, len(used), adjusted))
 

@@ -71,7 +71,7 @@ class Shared:
         if not self.service:
             plain = msgspec.to_builtins(operation.check(arguments))
             message = wire.message(operation.name, plain, session=call.session, as_of=call.as_of)
-            message["request"] = call.request
+            message |= {"request": call.request, "guest": call.guest}
             try:
                 result = wire.call(
                     str(self.folder), message, call.listener, None if self._background else self.take_over

@@ -128,6 +128,7 @@ class Owner:
             message["as_of"],
             retryable=True,
             direct=message.get("direct", False),
+            guest=message.get("guest", False),
         )
         return self.call(message["operation"], message["arguments"], call)
 

@@ -17,9 +17,6 @@ from kgraph.store import sqlite_journal
 from kgraph.store.embedded import is_encrypted
 from kgraph.store.store import Store
 
-#: Another store has settings of its own. Only these variables of this process reach it.
-_PASSED_ON = ("KGRAPH_MODEL_CACHE", "KGRAPH_IDLE_SECONDS", "KGRAPH_OWNER_TIMEOUT", "KGRAPH_ENCRYPTION_KEY")
-
 
 def label(member: str) -> str:
     """How results name a back end. Another store's path is the server's own business."""
@@ -72,7 +69,7 @@ class Members:
     def _run_elsewhere(self, folder: str, operation: Operation, arguments: Mapping[str, Any]) -> Any:
         call = calls.current()
         # What an encrypted store sends on must not land in a plain one; a mere read must not convert anything.
-        passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
+        passed = wire.passed_on()
         if operation.writes and is_encrypted(self.store.journal):
             passed["KGRAPH_ENCRYPT_AT_REST"] = "1"
         message = wire.message(operation.name, msgspec.to_builtins(operation.check(arguments)))

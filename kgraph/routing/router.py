@@ -48,17 +48,18 @@ class Router:
             calls.notice("routed", f"This is kept {_place(home)}{ending}.")
         return result
 
+    def _reachable(self, members: Members, *, with_global: bool) -> list[str]:
+        """The graphs that exist, the durable one first."""
+        folder = self._store.folder
+        personal = (
+            with_global and folder and str(folder) != members.folder(GLOBAL) and not calls.current().guest
+        )
+        candidates = dict.fromkeys([DURABLE, SESSION, *self._routes.others, *[GLOBAL] * bool(personal)])
+        return [member for member in candidates if members.exists(member)]
+
     def _merge(self, members: Members, operation: Operation, arguments: Mapping[str, Any]) -> Any:
         merge, with_global = MERGED[operation.name]
-        candidates = [DURABLE, SESSION, *self._routes.others]
-        folder = self._store.folder
-        if (
-            (with_global or arguments.get("include_global"))
-            and folder
-            and str(folder) != members.folder(GLOBAL)
-        ):
-            candidates.append(GLOBAL)
-        asked = [member for member in dict.fromkeys(candidates) if members.exists(member)]
+        asked = self._reachable(members, with_global=with_global or bool(arguments.get("include_global")))
         if asked == [DURABLE] and operation.name != "recall":
             return operation.run(self._store, arguments)
         operation.check(arguments)
@@ -80,12 +81,17 @@ class Router:
             value = arguments.get(name)
             for ref in value if isinstance(value, list) else [value]:
                 if isinstance(ref, str) and name != "without":
-                    yield ref, self._home(members, ref, arguments.get("namespace"))
+                    yield (
+                        ref,
+                        self._home(
+                            members, ref, arguments.get("namespace"), with_global=not operation.writes
+                        ),
+                    )
 
-    def _home(self, members: Members, ref: str, namespace: object) -> str:
+    def _home(self, members: Members, ref: str, namespace: object, *, with_global: bool) -> str:
         """Where a reference leads. What was imported or mentioned under a routed path is found in the durable graph."""
         if references.is_id(ref):
-            others = [member for member in (SESSION, *self._routes.others) if members.exists(member)]
+            others = self._reachable(members, with_global=with_global)[1:]
             if not others or self._store.catalog.memory(ref):
                 return DURABLE
             return next(

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kgraph
+from kgraph.api.discretion import discreet
 from kgraph.config import Composite, Routing
 from kgraph.routing.routes import Routes
 from tests.support import files_holding
@@ -173,6 +174,8 @@ def test_recall_and_context_read_the_global_store(opened, tmp_path, monkeypatch)
     assert "gateway" in graph.context("rate limiting")
     assert keys(graph.search("rate limiting")) == ["local"]
     assert len(graph.search("rate limiting", include_global=True)) == 2
+    assert graph.get(everywhere.get("habit").id).route == "global"
+    assert keys(discreet(graph, guest=True).recall("rate limiting")) == ["local"]
     assert [hit.store for hit in everywhere.recall("rate limiting")] == ["global"]
     everywhere.close()
     (tmp_path / "kgraph" / "global" / "journal.db").write_text("broken")
