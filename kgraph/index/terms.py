@@ -17,6 +17,8 @@ _TOKEN = re.compile(
     rf"|(?P<name>{_LETTER}+(?:(?:[-./\\]|::){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?)"
     r"|[\u2600-\u27bf\U0001f000-\U0001faff]"
 )
+#: Most runs are one ordinary word or number, and need none of the splitting.
+_PLAIN = re.compile(r"[(\"]?([A-Za-z0-9][a-z0-9]*)[.,:;!?)\"]*")
 _JOINT = re.compile(r"[-./\\:]+")
 _PART = re.compile(r"_+|(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -45,7 +47,10 @@ class Analyzer(dict[str, tuple[str, ...]]):
         self._stem = SnowballStemmer("english").stem_word
 
     def __missing__(self, run: str) -> tuple[str, ...]:
-        terms = tuple(term for token in self._tokens(run) for term in token)
+        if plain := _PLAIN.fullmatch(run):
+            terms: tuple[str, ...] = (self._word(plain[1].lower()),)
+        else:
+            terms = tuple(term for token in self._tokens(run) for term in token)
         if len(self) > _REMEMBERED:
             self.clear()
         if len(run) <= _LONGEST_TERM:
@@ -82,11 +87,14 @@ class Analyzer(dict[str, tuple[str, ...]]):
                 tokens.append(self._name(text) if match["name"] else [text])
         return tokens
 
+    def _word(self, word: str) -> str:
+        return word if word in STOP_WORDS else self._stem(word[:_LONGEST_TERM])
+
     def _name(self, name: str) -> list[str]:
         path = name.replace("\\", "/")
         words = _JOINT.split(path)
         parts = [part.casefold() for word in words for part in _PART.split(word) if part]
-        terms = [part if part in STOP_WORDS else self._stem(part[:_LONGEST_TERM]) for part in parts]
+        terms = [self._word(part) for part in parts]
         if len(parts) > 1:
             # Without its underscores, `parse_config` also meets `parseConfig`.
             joined = [self._stem(word[:_LONGEST_TERM].replace("_", "").casefold()) for word in words]

@@ -8,6 +8,7 @@ from kgraph.algorithms.records import Chain
 from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory
 from kgraph.retrieval.diversity import wording
 from kgraph.retrieval.quoting import quote as quote
+from kgraph.retrieval.quoting import shorten
 from kgraph.retrieval.quoting import tokens as tokens
 from kgraph.retrieval.records import Context, ContextItem
 
@@ -98,6 +99,13 @@ def _smaller(item: ContextItem) -> Iterator[ContextItem]:
         yield replace(kept, fixes=kept.fixes[:count])
 
 
+def _briefer(item: ContextItem) -> Iterator[ContextItem]:
+    """A value that is too long to quote whole anyway can make do with its opening."""
+    yield item
+    if len(item.memory.value) > ITEM_CHARACTERS:
+        yield replace(item, excerpt=shorten(item.memory.value, _CAUSE_CHARACTERS))
+
+
 def _parts(item: ContextItem) -> int:
     return 1 + len(item.causes) + len(item.fixes)
 
@@ -119,7 +127,7 @@ def fit(items: Iterable[ContextItem], budget: int, left_out: int = 0) -> Context
         if _adds_nothing(item, quoted) or (words in said and _parts(item) == 1):
             continue
         left_out += _parts(item)
-        for version in _smaller(item):
+        for version in (each for smaller in _smaller(item) for each in _briefer(smaller)):
             block = "\n".join(_lines(version, now_quoted := set(quoted)))
             if spent + (cost := tokens(f"\n{block}")) <= budget and not _adds_nothing(version, quoted):
                 spent, quoted, left_out = spent + cost, now_quoted, left_out - _parts(version)

@@ -42,7 +42,7 @@ def test_stop_words_count_only_when_they_are_all_there_is():
     assert list(Analyzer().query("What is the pool?")) == ["pool"]
 
 
-@given(st.text())
+@given(st.text() | st.text("aeSsd1_.('\" "))
 def test_any_text_finds_itself(text):
     analyzer = Analyzer()
     assert set(analyzer.query(text)) <= set(analyzer.counts(text))

@@ -94,6 +94,8 @@ def test_a_long_value_is_quoted_by_its_opening_and_best_passage(graph):
     )
     (item,) = graph.context_details("rotate signing keys").items
     assert re.fullmatch(r"# Runbook\n.{100,300}… To rotate signing keys run rekey. The end.", item.excerpt)
+    (item,) = graph.context_details("rotate signing keys", budget=115).items
+    assert re.fullmatch(r"# Runbook\n.{100,300}…", item.excerpt)
 
 
 def test_what_was_shown_can_be_excluded_and_counts_as_used(incident):
