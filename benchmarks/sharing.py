@@ -82,7 +82,8 @@ def calls() -> list[list[str]]:
         command, bare = map(median, zip(*pairs, strict=True))
         importer = multiprocessing.get_context("spawn").Process(target=_import_rows, args=(folder,))
         with kgraph.open(folder) as graph:
-            quiet, busy = [seconds(graph.search, each) for each in asked[40:140]], []
+            quiet = [seconds(graph.search, each) for each in asked[40:140]]
+            busy: list[float] = []
             importer.start()
             while importer.is_alive():
                 busy.append(seconds(graph.search, f"{random.choice(asked)} {len(busy)}"))
@@ -122,12 +123,10 @@ def _client(folder: Path, client: int, start: float) -> tuple[list[float], int]:
                     seconds(partial(graph.store, caused_by=own), f"c{client}-{stored}", draw.choice(texts))
                 )
                 stored += 1
+            elif choice == 1:
+                times.append(seconds(graph.search, draw.choice(asked)))
             else:
-                times.append(
-                    seconds(
-                        *[(graph.search, draw.choice(asked)), (graph.why, own), (graph.get, own)][choice - 1]
-                    )
-                )
+                times.append(seconds(graph.why if choice == 2 else graph.get, own))
     return times, stored
 
 
@@ -152,7 +151,8 @@ def crowd() -> list[list[str]]:
     lost = {f"c{client}-{n}" for client, (_, count) in enumerate(results) for n in range(count)} - held
     figure = (
         f"no error, {len(lost)} of {len(held) + len(lost):,} writes lost; {len(times) / SECONDS:.0f} calls a second, "
-        f"median {_ms(median(times))}, p99 {_ms(quantiles(times, n=100)[-1])}; owner {', '.join(sizes)} MB after 20, 40, 60 s"
+        f"median {_ms(median(times))}, p99 {_ms(quantiles(times, n=100)[-1])}; "
+        f"owner {', '.join(sizes)} MB after 20, 40, 60 s"
     )
     return [["16 clients for 60 s", figure, "no error, nothing lost, memory flat"]]
 
@@ -195,7 +195,9 @@ def large() -> list[list[str]]:
             graph.wait_until_indexed()
         tuned = time.perf_counter() - begun
         command("stop")
-    rebuilt = f"a search after {searched:.0f} s, Cypher after {answered:.0f} s, the HNSW graph whole after {tuned:.0f} s"
+    rebuilt = (
+        f"a search after {searched:.0f} s, Cypher after {answered:.0f} s, the whole HNSW after {tuned:.0f} s"
+    )
     return [
         [
             "First answer after a clean start, 100,000 memories",

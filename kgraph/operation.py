@@ -158,7 +158,7 @@ class Operations:
 
 
 @overload
-def operation(  # type: ignore[overload-overlap]
+def operation(
     function: Callable[Concatenate[S, P], list[T]], *, writes: bool = False
 ) -> Callable[Concatenate[Any, P], Results[T]]: ...
 @overload

@@ -118,7 +118,7 @@ class GraphStore(BaseStore):
     def _run(self, op: Op) -> Result:
         if isinstance(op, GetOp):
             memory = self._find(op.namespace, op.key)
-            return memory and Item(**_fields(self._renewed(memory) if op.refresh_ttl else memory))
+            return Item(**_fields(self._renewed(memory) if op.refresh_ttl else memory)) if memory else None
         if isinstance(op, PutOp):
             self._put(op)
             return None

@@ -84,10 +84,7 @@ def _used(
         if m.namespace != FEEDBACK and not (is_placeholder(m) or has_expired(m, tx.now) or is_unproven(m))
     ]
     relevant = [edge for edge in links.values() if edge.relation not in ("supersedes", "mentions")]
-    return sorted(
-        {record.id: record for record in (*judged, *relevant)}.values(),
-        key=lambda record: (record.id[0] == "e", record.id),
-    )
+    return [*sorted(set(judged), key=lambda memory: memory.id), *sorted(relevant, key=lambda edge: edge.id)]
 
 
 def _adjust(

@@ -149,7 +149,7 @@ def unseal(entries: Iterable[Entry], codec: Codec) -> Iterator[Change]:
         if entry.body is not None:
             name, _, verb = entry.action.partition(".")
             record = _DECODERS[name].decode(_body(entry, codec)[SALT_BYTES:])
-            yield Change(entry.number, from_micros(entry.time), entry.request, record, verb == "delete")  # type: ignore[arg-type]
+            yield Change(entry.number, from_micros(entry.time), entry.request, record, verb == "delete")
 
 
 def _body(entry: Entry, codec: Codec) -> bytes:

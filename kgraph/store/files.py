@@ -17,7 +17,7 @@ def checksums(paths: Iterable[Path]) -> dict[str, str]:
     sums = {}
     for path in paths:
         with path.open("rb") as file:
-            sums[path.name] = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            sums[path.name] = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
     return sums
 
 

@@ -21,7 +21,7 @@ class Pool:
     @contextmanager
     def using(self, key: Hashable, open_store: Callable[[], Store]) -> Iterator[Store]:
         with self._changed:
-            store = self._stores[key] = self._stores.pop(key, None) or open_store()
+            store = self._stores[key] = self._stores.pop(key) if key in self._stores else open_store()
             self._users[key] += 1
         try:
             yield store

@@ -57,7 +57,7 @@ class Transaction:
         return [record for record in merged if record is not None]
 
     def memory(self, wanted: str) -> Memory | None:
-        return self._records[wanted] if wanted in self._records else self._catalog.memory(wanted)  # type: ignore[no-any-return]
+        return self._records[wanted] if wanted in self._records else self._catalog.memory(wanted)
 
     def named(self, key: str) -> list[Memory]:
         """The memories with this key in any namespace, expired or not."""
@@ -97,7 +97,7 @@ class Transaction:
 
     def note(self, topic: str, name: str) -> Note | None:
         known = self._notes.get((topic, name))
-        return self._records[known] if known else self._catalog.note(topic, name)  # type: ignore[no-any-return]
+        return self._records[known] if known else self._catalog.note(topic, name)
 
     def notes_about(self, memory: str) -> list[Note]:
         mine = [each for each in self._attached.get(memory, ()) if each[0] == "n"]
@@ -131,8 +131,9 @@ class Transaction:
     def delete(self, record: Stored, *, time: datetime | None = None) -> None:
         """Delete a record; a memory takes its edges and notes along."""
         if isinstance(record, Memory):
-            for attached in (*self.edges_of(record.id), *self.notes_about(record.id)):
-                self._record(attached, deleted=True, time=time)
+            attached: list[Stored] = [*self.edges_of(record.id), *self.notes_about(record.id)]
+            for each in attached:
+                self._record(each, deleted=True, time=time)
         self._record(record, deleted=True, time=time)
 
     def _record(self, record: Stored, *, deleted: bool, time: datetime | None) -> None:

@@ -55,7 +55,7 @@ def _chosen(document: Document, only: Collection[str] | None) -> list[Memory | E
     if only is None:  # What kgraph extracted by itself is nobody's claim.
         memories = [each for each in document.memories if not is_mention(each)]
         return [*memories, *(each for each in document.edges if each.evidence != NAMED_IN_TEXT)]
-    records: dict[str, Memory | Edge] = {each.id: each for each in (*document.memories, *document.edges)}
+    records: dict[str, Memory | Edge] = {each.id: each for each in document.graph}
     if missing := set(only) - set(records):
         raise InvalidInput(f"only: {missing.pop()} is not among the memories and edges to be signed.")
     return [records[each] for each in dict.fromkeys(only)]
@@ -68,10 +68,7 @@ def sign_document(
     contents, attestations = Contents(document), []
     notes = {(note.topic, note.name): note for note in document.notes}
     last = max(
-        (
-            number(each.id)
-            for each in (*document.memories, *document.edges, *document.notes, *document.history)
-        ),
+        map(number, [each.id for each in document.records] + [step.id for step in document.history]),
         default=0,
     )
     witnessed: dict[str, str] = {}

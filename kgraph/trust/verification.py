@@ -103,7 +103,7 @@ def _in_store(store: Store, standing: dict[str, str]) -> list[Check]:
     def past(identity: str) -> list[Stored]:
         return [change.record for change in history.changes_of(store, identity)]
 
-    claiming = [*catalog.select(Memory, where), *catalog.select(Edge, where)]
+    claiming: list[Memory | Edge] = [*catalog.select(Memory, where), *catalog.select(Edge, where)]
     return list(_checks(catalog, catalog.notes(SIGNATURE), claiming, past, standing))
 
 
@@ -113,7 +113,7 @@ def _in_document(document: Document, standing: dict[str, str]) -> list[Check]:
         if step.record:
             versions.setdefault(step.id, []).append(step.record)
     notes = [note for note in document.notes if note.topic == SIGNATURE]
-    claiming = [*document.memories, *document.edges]
+    claiming = document.graph
     return list(
         _checks(Contents(document), notes, claiming, lambda identity: versions.get(identity, ()), standing)
     )

@@ -64,9 +64,12 @@ def test_the_longest_whole_segment_prefix_wins(table, path, ending):
     assert routes.of("/" + "/".join(path)) == (table[max(matching, key=len)] if matching else "session")
 
 
-def test_session_data_is_the_sessions_alone_survives_a_restart_and_ends_with_it(opened, tmp_path, quick_cli):
+def test_session_data_is_the_sessions_alone_survives_a_restart_and_ends_with_it(
+    opened, tmp_path, quick_cli, clock
+):
     graph = quick_cli.graph
     lasting = graph.store("plan", "migrate the quagga table")
+    clock.advance(seconds=1)
     note = graph.store("/scratch/note", "quagga draft okapi", session="one")
     assert (lasting.route, note.route, note.session) == ("durable", "session", "one")
     assert "in the session 'one'" in graph.notices[0].text

@@ -68,6 +68,14 @@ class Document(msgspec.Struct, frozen=True, kw_only=True):
     not_embedded: list[str] = []
     vectors: Vectors | None = None
 
+    @property
+    def graph(self) -> list[Memory | Edge]:
+        return [*self.memories, *self.edges]
+
+    @property
+    def records(self) -> list[Stored]:
+        return [*self.memories, *self.edges, *self.notes]
+
 
 class Contents:
     """A document's records, looked up as a store's are."""
@@ -117,7 +125,7 @@ def only(document: Document, wanted: set[str]) -> Document:
         return wanted.issuperset(memories_of(record) or [""])
 
     edges, notes = list(filter(inside, document.edges)), list(filter(inside, document.notes))
-    ids = wanted | {record.id for record in (*edges, *notes)}
+    ids = wanted | {edge.id for edge in edges} | {note.id for note in notes}
     ids |= {step.id for step in document.history if step.record and inside(step.record)}
     vectors = document.vectors
     return replace(
@@ -171,12 +179,19 @@ def parse(text: str | bytes, origin: str = "The document") -> Document:
 
 
 def _checked(document: Document) -> Document:
-    memories, edges, notes = map(_all_checked, (document.memories, document.edges, document.notes))
+    document = replace(
+        document,
+        memories=[_record(each) for each in document.memories],
+        edges=[_record(each) for each in document.edges],
+        notes=[_record(each) for each in document.notes],
+        history=[_step(each) for each in document.history],
+    )
+    memories, edges, notes = document.memories, document.edges, document.notes
     names: list[list[object]] = [
         [(memory.namespace, memory.key) for memory in memories],
         [(edge.source, edge.relation, edge.target) for edge in edges],
         [(note.topic, note.name) for note in notes],
-        [record.id for record in (*memories, *edges, *notes)],
+        [record.id for record in document.records],
     ]
     for listed in names:
         seen: set[object] = set()
@@ -185,18 +200,12 @@ def _checked(document: Document) -> Document:
                 raise InvalidInput(f"{name} is listed twice")
             seen.add(name)
     known = {memory.id for memory in memories}
-    for record in (*edges, *notes):
+    for record in document.records:
         if missing := set(memories_of(record)) - known:
             raise InvalidInput(
                 f"{record.id} refers to the memory {missing.pop()}, which is not in `memories`"
             )
-    return replace(
-        document, memories=memories, edges=edges, notes=notes, history=list(map(_step, document.history))
-    )
-
-
-def _all_checked(records: list[R]) -> list[R]:
-    return list(map(_record, records))
+    return document
 
 
 def _step(step: Step) -> Step:

@@ -55,9 +55,7 @@ def _differ(ours: Stored, theirs: Stored, names: tuple[str, ...]) -> bool:
 
 def _replay(tx: Transaction, document: Document) -> None:
     """Give a new store the file's whole history with its times, so that `as_of` answers as it did there."""
-    present: dict[str, Stored] = {
-        record.id: record for record in (*document.memories, *document.edges, *document.notes)
-    }
+    present: dict[str, Stored] = {record.id: record for record in document.records}
     live: dict[str, Stored] = {}
     for step in document.history:
         if step.action == "delete":
@@ -108,7 +106,7 @@ class _Merge:
             held = tx.memory(memory.id)
             if held and self._in_scope(held) and keys.get(held.id) != held.key:
                 writing.remove(tx, held)
-        wanted = {record.id for record in (*document.edges, *document.notes)}
+        wanted = {record.id for record in document.records}
         others = [each for each in made if not isinstance(each, Memory)]
         for record in (
             *catalog.select(Edge, "1"),
