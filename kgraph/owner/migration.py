@@ -15,11 +15,10 @@ from typing import TYPE_CHECKING
 from kgraph import config, wire
 from kgraph.config import Settings
 from kgraph.errors import Conflict, Damaged, Refused
-from kgraph.memories import erasure
 from kgraph.model import Note, Record
 from kgraph.owner.owner import Owner
-from kgraph.store import moving, placement, sqlite_journal
-from kgraph.store.changes import Entry, Plain, unseal
+from kgraph.store import files, moving, placement, sqlite_journal
+from kgraph.store.changes import ERASURE, Entry, Plain, unseal
 from kgraph.store.embedded import is_encrypted, open_embedded
 from kgraph.store.journal import Journal
 from kgraph.store.sqlite_journal import SqliteJournal
@@ -99,7 +98,7 @@ def _to_neo4j(folder: Path, settings: Settings) -> Migration:
             tally = _copy(source, target, sqlite_journal.read_meta(path), target)
         target.head_node.end_moving()
         placement.write_mark(folder, target)
-    placement.rename(path, folder / LEFT)
+    files.rename_database(path, folder / LEFT)
     shutil.rmtree(folder / "views" / "graph", ignore_errors=True)
     return Migration(source=str(folder / LEFT), target=name, resumed_after=head.number, **tally._asdict())
 
@@ -115,13 +114,13 @@ def _to_embedded(folder: Path, settings: Settings) -> Migration:
             with closing(SqliteJournal(arriving, Plain())) as earlier:
                 usable = moving.continues(source, earlier.head())
             if not usable:
-                placement.remove(arriving)  # It is the start of another graph.
+                files.remove_database(arriving)  # It is the start of another graph.
         if not arriving.exists():
             sqlite_journal.create(arriving, {})
         with closing(SqliteJournal(arriving, Plain())) as target:
             start = target.head().number
             tally = _copy(source, target, source.facts(), source)
-    placement.rename(arriving, path)
+    files.rename_database(arriving, path)
     (folder / placement.MARK).unlink(missing_ok=True)
     return Migration(source=source.connection.name, target=str(path), resumed_after=start, **tally._asdict())
 
@@ -137,7 +136,7 @@ def _copy(
         for change in unseal(
             (entry for entry in batch if resumed and entry.action == "note.put"), source.codec
         ):
-            if isinstance(note := change.record, Note) and note.topic == erasure.TOPIC:
+            if isinstance(note := change.record, Note) and note.topic == ERASURE:
                 target.erase(note.data["memories"], note.data["until"])
 
     moving.copy_changes(source, target, erase)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import sqlite3
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,9 +53,9 @@ def _open_shared(folder: Path, settings: Settings) -> Neo4jJournal:
         journal = undo.enter_context(closing(connect(settings, folder)))
         if not (folder / MARK).exists():  # What is here was about another graph.
             shutil.rmtree(folder / "views", ignore_errors=True)
-            remove(folder / usage.FILE_NAME)
+            files.remove_database(folder / usage.FILE_NAME)
             write_mark(folder, journal)
-        remove(folder / sqlite_journal.FILE_NAME)
+        files.remove_database(folder / sqlite_journal.FILE_NAME)
         undo.pop_all()
     return journal
 
@@ -97,18 +96,3 @@ def connect(
 
 def write_mark(folder: Path, journal: Neo4jJournal) -> None:
     files.write_mark(folder / MARK, {"identity": journal.identity, "name": journal.connection.name})
-
-
-def rename(database: Path, name: Path) -> None:
-    """Move a SQLite file that nothing has open, in place of any other of that name."""
-    with closing(sqlite3.connect(database)) as db:
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # So that the one file holds everything.
-    remove(name)
-    database.rename(name)
-    remove(database)
-
-
-def remove(database: Path) -> None:
-    """Delete a SQLite file with its companions."""
-    for path in (database.with_suffix(".closed"), Path(f"{database}-shm"), Path(f"{database}-wal"), database):
-        path.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ MARKERS = {
     "embedded": "holds for Kùzu and Ladybug, but not for Neo4j",
     "kuzu": "runs only on the default back end, though it uses the `graph` fixture",
     "neo4j": "runs only on Neo4j",
-    "own_server": "disturbs the server, so it never runs on one given by KGRAPH_NEO4J_URI",
+    "own_server": "disturbs Neo4j or reads all its data, so it never runs on one given by KGRAPH_NEO4J_URI",
 }
 
 
@@ -22,8 +22,10 @@ def pytest_configure(config):
 
 def applies(item):
     marks = {mark.name for mark in item.iter_markers()}
+    if "own_server" in marks and fresh.BACKEND == "neo4j" and "uri" in fresh.GIVEN:
+        return False
     if "neo4j" in marks:
-        return fresh.BACKEND == "neo4j" and not ("own_server" in marks and "uri" in fresh.GIVEN)
+        return fresh.BACKEND == "neo4j"
     if fresh.BACKEND == "kuzu":
         return True
     if "kuzu" in marks or ("embedded" in marks and fresh.BACKEND == "neo4j"):

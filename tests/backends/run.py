@@ -9,9 +9,15 @@ import sys
 
 import pytest
 
+#: What runs unless paths are given. The other tests of a graph are about readers and doors, which know no back end.
+SUITE = """
+tests/algorithms tests/api tests/backends tests/index tests/ingest/test_loader.py tests/lifecycle tests/memories
+tests/retrieval tests/store tests/trust
+"""
+
 if __name__ == "__main__":
     arguments = sys.argv[1:]
     os.environ["KGRAPH_TEST_BACKEND"] = (
         arguments.pop(0) if arguments[:1] in (["neo4j"], ["ladybug"]) else "neo4j"
     )
-    sys.exit(pytest.main(arguments))
+    sys.exit(pytest.main(["-o", f"testpaths={SUITE}", *arguments]))

@@ -18,7 +18,16 @@ def contents(graph):
     graph.wait_until_indexed()
     past = graph.as_of("2026-06-01T12:00")
     answers = [graph.why("outage", engine=engine) for engine in ("cypher", "projection")]
-    return graph.changes(), graph.memories(), graph.edges(), graph.history("pool"), past.memories(), answers
+    identity = graph._connection.service.store.journal.meta("id")
+    return (
+        identity,
+        graph.changes(),
+        graph.memories(),
+        graph.edges(),
+        graph.history("pool"),
+        past.memories(),
+        answers,
+    )
 
 
 @pytest.fixture
