@@ -11,7 +11,7 @@ from kgraph.store.embedded import admits
 from kgraph.store.store import Store
 
 #: Settings that change answers. The others only tune the owner, and go by whoever started it.
-_BINDING = ("backend", "model", "compression", "neo4j.database", "neo4j.graph", "memory.", "reflection.")
+_BINDING = ("backend", "model", "compression", "neo4j.", "memory.", "reflection.")
 
 
 class Outdated(Exception):
@@ -39,7 +39,7 @@ class Admission:
         for name, _ in config.leaves():
             read, variable = operator.attrgetter(name), config.variable(name)
             if read(edited) != read(running):
-                if name.startswith((*_BINDING, "neo4j.uri")):
+                if name.startswith(_BINDING):
                     raise Outdated(name)
                 continue
             actual = {"model": self._store.embedder.name, "backend": running.engine}.get(name, read(running))
