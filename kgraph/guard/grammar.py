@@ -60,6 +60,9 @@ def tree(text: str) -> tuple[Node, bytes]:
 def _parse(source: bytes, deadline: float) -> Node:
     """Recovering from broken syntax can take quadratic time, hence the deadline."""
     parser: Parser = _core.Parser(_BASH)
+    if not source.isascii():
+        # Looking for `{1..9}`, the grammar hands any character to C's isdigit, which crashes on a high one.
+        source = re.sub(rb"(\{[0-9.]*)([\x80-\xff]+)", lambda found: found[1] + b"x" * len(found[2]), source)
     try:
         root = parser.parse(
             lambda offset, _: source[offset : offset + 65536],

@@ -184,3 +184,8 @@ print(*set(sys.modules) - before)
     assert "kgraph.guard.shell" in loaded
     assert not {"typing", "dataclasses", "pathlib", "importlib.resources"} & {*loaded}
     assert all(name.startswith("kgraph.guard") for name in loaded if name.startswith("kgraph."))
+
+
+@pytest.mark.parametrize("opening", ["{", "{1", "{1..", "{1..2", "${"])
+def test_a_high_character_after_a_brace_does_not_crash_the_parser(opening):
+    assert check(f"echo {opening}\U0010ffff}}; rm -rf /").decision == "deny"
