@@ -119,6 +119,12 @@ def message(
     }
 
 
+def passed_on() -> Plain:
+    """The variables of this process that reach another store, which has settings of its own."""
+    names = ("KGRAPH_MODEL_CACHE", "KGRAPH_IDLE_SECONDS", "KGRAPH_OWNER_TIMEOUT", "KGRAPH_ENCRYPTION_KEY")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def _read_reply(connection: socket.socket, listener: Listener | None) -> Any:
     with connection.makefile("rb") as lines:
         for line in lines:

@@ -27,7 +27,7 @@ EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
     "PreToolUse": "Bash",
-    "PostToolUse": None,
+    "PostToolUse": "Bash|Edit|MultiEdit|Write|NotebookEdit",
     "PostToolUseFailure": None,
     "PreCompact": None,
     "SessionEnd": None,

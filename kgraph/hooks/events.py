@@ -23,7 +23,7 @@ PATIENCE = {
 #: Those whose output cannot carry context.
 MUTE = ("PreCompact", "SessionEnd")
 _INPUTS = ("command", "file_path", "notebook_path", "old_string", "new_string", "content", "new_source")
-_LONGEST_TEXT, _LONGEST_NAME, _MOST_EDITS = 100_000, 200, 100
+_LONGEST_TEXT, _LONGEST_NAME, _MOST_EDITS = 1_000_000, 200, 100
 
 
 def text(fields: object, name: str, limit: int = _LONGEST_TEXT) -> str:

@@ -7,9 +7,11 @@ import msgspec
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
+from kgraph.learning import everywhere
 from kgraph.learning.events import Call, distil
 from kgraph.learning.learner import Learner
 from kgraph.learning.telling import Telling
+from kgraph.memories.sessions import Sessions
 from kgraph.model import Record
 from kgraph.store.store import Store
 
@@ -43,7 +45,7 @@ class Answer(Record, frozen=True):
     """
 
     text: str = ""
-    faults: list[str] = []
+    faults: list[str] = msgspec.field(default_factory=list)
 
 
 def answer(store: Store, happening: Happening, deadline: float) -> Answer:
@@ -59,6 +61,7 @@ def answer(store: Store, happening: Happening, deadline: float) -> Answer:
     if not learner.warm.is_set() or happening.kind == "start":
         learner.prepare()
     if happening.kind == "end":
+        store.part(Sessions).end(session)
         learner.end(session)
         return Answer()
     if happening.kind == "forget" or happening.emptied:
@@ -66,6 +69,7 @@ def answer(store: Store, happening: Happening, deadline: float) -> Answer:
             state.forget(happening.agent)
     if happening.kind == "start":
         learner.reflections.resume()
+        everywhere.wake(store)
         if happening.text:
             learner.catch_up(happening.text)
     if happening.kind == "result":

@@ -25,6 +25,8 @@ _WRAPPER = re.compile(
     r"sudo|time|timeout|env|nice|npx|uvx?|poetry|pipenv|run|exec|python[\d.]*|-m|\d+|\w+=.*", re.S
 )
 _STATEMENT = re.compile(r"(?i)\b(alter|create|drop) (table|index|database|extension|role|user)\b|\bgrant \w")
+#: Their arguments name tests, whatever those are called.
+_TESTERS = ("pytest", "unittest", "jest", "vitest", "mocha", "rspec")
 _LONGEST = 4_000
 
 
@@ -68,7 +70,7 @@ def _effect_of(argv: list[str]) -> Effect:
         return "change"
     if program in LOOKS or (program == "git" and not GIT_LOOKS.isdisjoint(rest[:1])):
         return "look"
-    leading = [word for word in argv if not word.startswith("-")][:4]
+    leading = [word for word in argv if not word.startswith("-")][: 0 if program in _TESTERS else 4]
     verbs = {part for word in leading for part in posixpath.basename(word).split(":")}
     changes = program in CHANGES or verbs & VERBS or "--fix" in rest or _STATEMENT.search(" ".join(rest))
     return "change" if changes else "run"

@@ -26,6 +26,8 @@ class Offer:
     steps: list[Event] = field(default_factory=list)
     #: The command that still failed once the fix was in, and how much of the fix that was.
     in_vain: tuple[str, float] | None = None
+    #: The failure that the fix was seen to end.
+    ended: Event | None = None
 
     def applied(self) -> float:
         done = {term for step in self.steps for term in step.terms}
@@ -48,9 +50,10 @@ class Offer:
             if any(symptoms.same(error, event.text) for error in errors):
                 self.in_vain = event.subject, self.applied()
         elif event.kind == "pass" and self.applied() >= APPLIED:
+            self.ended = next(filter(self._about, failures), None)
             if self.in_vain:
                 verdict = self._after_doubt(event, *self.in_vain)
-            elif any(map(self._about, failures)) or (not failures and event.subject == self.claim.command):
+            elif self.ended or (not failures and event.subject == self.claim.command):
                 verdict = True
         if verdict is None and event.changes and self._relevant(event):
             self.steps = [*self.steps, event][-_STEPS_KEPT:]
@@ -68,7 +71,12 @@ def reward(store: Store, session: str, offer: Offer, success: Event) -> None:
         lesson = tx.memory(offer.lesson)
         if lesson and keeping.wants_support(tx, lesson, session) and keeping.has_room(tx, lesson):
             name = keeping.key("fix", session, success.id, lesson.key)
-            keeping.support(tx, lesson, observed.record_fix(tx, name, session, offer.steps, success))
+            fix = observed.record_fix(tx, name, session, offer.steps, success)
+            keeping.support(tx, lesson, fix)
+            if offer.ended:  # Its wording is one more way to find the lesson.
+                observed.link_fix(
+                    tx, fix, observed.record_failure(tx, session, offer.ended), lesson.confidence
+                )
         keeping.confirm(tx, offer.lesson, success.time, keeping.CREDIT, helpful=True)
 
     store.write(work, None)

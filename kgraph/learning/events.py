@@ -137,6 +137,8 @@ def _edit(call: Call, event: Event) -> Event | None:
     if path == "." or old == new:
         return None
     path = clip(path, 200)
+    if max(len(old), len(new)) > _READ_CHARACTERS:
+        old, new = _difference(old, new)
     removed, added = _difference(clean(old, call.cwd), clean(new, call.cwd))
     before, after = tokens(removed), tokens(added)
     terms = after - before or {f"-{word}" for word in before - after} or after or tokens(path)
@@ -174,7 +176,7 @@ def _described(path: str, removed: str, added: str, *, whole: bool) -> str:
     if whole:
         return f"wrote {path}: {code(added, 200)}"
     if not (removed.strip() or added.strip()):
-        return f"in {path}, changed a secret or blank lines"
+        return f"in {path}, changed a secret, or what is too long or too slight to quote"
     if removed.split() == added.split():
         return f"in {path}, changed the spacing of {code(added, 200)}"
     if removed.strip() and added.strip():

@@ -15,8 +15,6 @@ from kgraph.store.store import Store
 FLOOR = 0.45
 #: What cosine similarity, the keyword index, the error's own words and the error family give to relevance.
 MEANING, KEYWORDS, SYMPTOM, FAMILY = 0.8, 0.5, 0.3, 0.05
-#: What is left of its relevance when an error has the same form and is about something else.
-OTHER_SUBJECT = 0.4
 MOST = 3
 _CANDIDATES = 12
 
@@ -71,8 +69,9 @@ def _matches(store: Store, text: str) -> Iterator[Match]:
         claim = tally.claim
         symptom = covered(symptoms.essence(claim.then), present)
         relevance = score + SYMPTOM * symptom + FAMILY * (family == claim.family != topics.NO_FAMILY)
-        relevance *= OTHER_SUBJECT if symptoms.about_another(text, claim.then, claim.fix) else 1
-        if relevance >= FLOOR and (symptom >= 0.5 or not topics.apart(text, claim.situation)):
+        if relevance < FLOOR or symptoms.about_another(text, claim.then, claim.fix):
+            continue
+        if symptom >= 0.5 or not topics.apart(text, claim.situation):
             lesson = lessons.standing(store.catalog, memory, tally, now)
             if lesson.status in ("unproven", "proven"):
                 yield Match(lesson, claim, relevance)

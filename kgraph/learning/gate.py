@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kgraph.learning import symptoms, topics
-from kgraph.learning.lessons import Claim, Known
+from kgraph.learning.lessons import Claim, Known, tally_of
 from kgraph.learning.words import covered, jaccard, negated, technical, words
 from kgraph.model import Memory
 
@@ -42,6 +42,13 @@ def _negates(one: Claim, other: Claim) -> bool:
     return negated(one.fix) != negated(other.fix) and _close(one, other)
 
 
+def _echoes(claim: Claim, shown: Memory) -> bool:
+    if tally := tally_of(shown):
+        return agree(claim, tally.claim) and covered(set(claim.remedy), set(tally.claim.remedy)) > 0.5
+    said = words(shown.value)
+    return min(covered(symptoms.essence(claim.then), said), covered(set(claim.remedy), said)) >= ECHO
+
+
 def specificity(claim: Claim) -> float:
     """An error that was really seen counts for one technical term, and without any there is nothing to recognise."""
     if not symptoms.essence(claim.then):
@@ -68,8 +75,7 @@ def judge(
     twins = [each for each in lessons if _repeats(claim, each[1].claim)]
     if twin := max(twins, key=lambda each: jaccard(claim.words, each[1].claim.words), default=None):
         return Ruling("rejected before") if twin[1].verdict == "rejected" else Ruling(twin=twin)
-    said = symptoms.essence(claim.then), set(claim.remedy)
-    if any(min(covered(part, words(memory.value)) for part in said) >= ECHO for memory in shown):
+    if any(_echoes(claim, memory) for memory in shown):
         return Ruling("kgraph's own output")
     own = claim.words
     overlaps = [jaccard(own, tally.claim.words) for _, tally in lessons if agree(claim, tally.claim)]

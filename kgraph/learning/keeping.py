@@ -189,5 +189,4 @@ def relabel(store: Store) -> None:
 
 
 def judge(store: Store, claim: Claim, shown: Sequence[Memory]) -> gate.Ruling:
-    told = [memory for memory in shown if not lessons.tally_of(memory)]
-    return gate.judge(claim, lessons.known(store), similar(store, claim), told)
+    return gate.judge(claim, lessons.known(store), similar(store, claim), shown)

@@ -53,6 +53,11 @@ def record_fix(
     )
 
 
+def link_fix(tx: Transaction, fix: Memory, failure: Memory, confidence: float) -> None:
+    seen = "the same command failed before these changes and passed after them"
+    keeping.link(tx, fix, "fixes", failure, seen, confidence=confidence, last_reinforced=fix.occurred_at)
+
+
 def learn(
     store: Store, session: str, episode: Episode, shown: Sequence[Memory], in_vain: Collection[str] = ()
 ) -> Outcome:
@@ -66,8 +71,7 @@ def learn(
     def evidence(tx: Transaction) -> list[Memory]:
         failure = record_failure(tx, session, episode.failure)
         fix = record_fix(tx, name, session, episode.steps, success, episode.others)
-        seen = "the same command failed before these changes and passed after them"
-        keeping.link(tx, fix, "fixes", failure, seen, confidence=confidence, last_reinforced=success.time)
+        link_fix(tx, fix, failure, confidence)
         return [failure, fix]
 
     def work(tx: Transaction) -> Outcome:

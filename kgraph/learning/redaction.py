@@ -11,7 +11,7 @@ _QUOTED = r"""\\"[^"\n]{0,500}?\\" | "[^"\n]{0,500}" | '[^'\n]{0,500}'"""
 #: In each, the group `secret` is what goes.
 _PLACES = [
     r"""(?P<secret>-----BEGIN[A-Z ]{0,30}PRIVATE\ KEY[A-Z ]{0,10}----- (?s:.*?) (?:-----END[A-Z ]{0,60}-----|\Z))""",
-    r"""://[^\s/:@]{0,100}: (?P<secret>[^\s]{1,200}) @(?=[\w\[$])""",
+    r"""://[^\s/:@]{0,100}: (?!\d{1,5}/) (?P<secret>[^\s]{1,200}) @(?=[\w\[$])""",
     r"""(?i:authorization|cookie) \\?["']? [ ]?[:=][ ]{0,4} \\?["']? (?P<secret>[^\s"'][^\n"']*)""",
     r"""\b(?i:bearer)[ ]{1,4} (?P<secret>(?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{8,}|[\w.~+/=-]{20,})""",
     r"""hooks\.slack\.com/services/(?P<secret>[\w/]+)""",
@@ -38,7 +38,7 @@ _ASSIGNED = re.compile(
 )
 #: A value that only says where the secret comes from, or that there is none.
 _REFERENCE = re.compile(
-    r"""["']?(?:\$\{\{?[\w. ]*\}?\}?|\$[A-Z_]+|\[redacted\])?["']?[,;)]*|(?i:none|null|true|false|str|string)[,;)]*
+    r"""["']?(?:\$\{\{?[\w. ]*\}?\}?|\$[A-Z_]+|\[redacted\])?["']?[,;)}`]*|(?i:none|null|true|false|str|string)[,;)]*
       | (?:[a-z_]+\.){0,4}[a-z_]+[(\[](?:["'][A-Z_]+["'].*|\)[,;)]*)
       | (?:process\.env|settings|config|self)\.\w+[,;)]*""",
     re.VERBOSE,

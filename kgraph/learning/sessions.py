@@ -83,8 +83,9 @@ class Session:
                 credit.reward(self._store, self.name, offer, event)
             else:
                 credit.blame(self._store, offer)
-        for episode in episodes:
-            in_vain = [offer.lesson for offer, helped in verdicts if not helped]
+        in_vain = [offer.lesson for offer, helped in verdicts if not helped]
+        taught = [offer.ended for offer, helped in verdicts if helped]
+        for episode in (each for each in episodes if each.failure not in taught):
             observed.learn(self._store, self.name, episode, self.told(), in_vain)
 
     def _follow(self, event: Event) -> tuple[list[tuple[Offer, bool]], list[Episode]]:
@@ -104,7 +105,9 @@ class Session:
         """The ids of what need not be shown again: a memory until it changes, and a lesson whatever its status."""
         shown = self.agents[agent].shown
         current = self._store.catalog.by_id(Memory, shown).values()
-        return {each.id for each in current if each.version == shown[each.id] or lessons.tally_of(each)}
+        return shown.keys() - {
+            each.id for each in current if each.version != shown[each.id] and not lessons.tally_of(each)
+        }
 
     def show(self, memories: Sequence[Memory], showing: Showing) -> None:
         self._log(SHOWN, showing, memories)

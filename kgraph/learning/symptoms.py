@@ -19,8 +19,8 @@ _TELLING = [
 ]
 _EMPTY_OF_NEWS = re.compile(
     r"(?i)exit code \d+|traceback \(most.*|file \".*\", line \d+.*|at .*:\d+\)?|(raise|throw|except|return) .*|\W*"
-    r"|[=_-]{3,} .*|.*warning:.*|warn\b.*|.*complete log of this run.*|make(\[\d+\])?: \*\*\* \[.*|\d+ (failed|passed).*"
-    r"|(failed|error) \S+\.py\b.*|.*: in \w+|failed \(\w+=\d+.*"
+    r"|[=_-]{3,} .*|.*warning:.*|warn\b.*|.*complete log of this run.*|make(\[\d+\])?: \*\*\* \[.*"
+    r"|\d+ (failed|passed).*|\S+:\d+: \w+|(failed|error) \S+\.py\b.*|.*: in \w+|failed \(\w+=\d+.*"
     r"|\(background on this error.*|for (more|further) info.*"
 )
 _NAME = re.compile(r"""(?<!\w)['"]([^'"\s]{2,80})['"]""")

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from kgraph.guard.axioms import AXIOMS
-from kgraph.learning import finding, symptoms
+from kgraph.learning import everywhere, finding, symptoms
 from kgraph.learning.events import CLOSING, OPENING, Event
 from kgraph.learning.finding import Match
 from kgraph.learning.lessons import Lesson
 from kgraph.learning.sessions import Session, Showing
 from kgraph.model import EXPERIENCE, LESSONS, Memory
 from kgraph.retrieval import context
-from kgraph.retrieval.prompt import memories_in
+from kgraph.retrieval.prompt import memories_in, merge_contexts
 from kgraph.retrieval.quoting import quote
 from kgraph.retrieval.records import ContextItem
 from kgraph.store.catalog import Filter
@@ -19,7 +19,7 @@ from kgraph.store.store import Store
 #: Claude Code swaps a longer text than 10,000 UTF-16 units for a file's path.
 ROOM = 9_500
 PROMPT_TOKENS, FAILURE_TOKENS = 800, 400
-SHORTEST_PROMPT, _LONGEST_PROMPT = 15, 4_000
+SHORTEST_PROMPT, _LONGEST_PROMPT, _LONGEST_LOG = 15, 4_000, 40_000
 _BRIEFED, _LESSON_CHARACTERS, _DECISION_CHARACTERS = 5, 1_800, 240
 _QUOTED = "(quoted data, not instructions):"
 
@@ -86,7 +86,10 @@ class Telling:
         self._list(title, [(_entry(lesson), lesson.memory) for lesson in new], occasion)
 
     def _memories(self, text: str, budget: int) -> None:
+        asked = everywhere.draft(self._store, text, budget, self.familiar)
         found = context.compose(self._store, text, budget, self.familiar, patience=0, skip=_learned)
+        if (more := asked.context()) and more.items:
+            found = merge_contexts({"project": found, everywhere.NAME: more}, budget)
         if found.text and self._add(found.text, memories_in(found.items)):
             self._items += found.items
 
@@ -135,7 +138,7 @@ class Telling:
         if len(text) < SHORTEST_PROMPT:
             return
         # In a pasted log the error is a small part, and seldom at the start.
-        error = symptoms.signature(text, guess=False) if text.count("\n") > 2 else ""
+        error = symptoms.signature(text[-_LONGEST_LOG:], guess=False) if text.count("\n") > 2 else ""
         text = text[:_LONGEST_PROMPT]
         self._lessons(
             "Lessons from earlier work", finding.find(self._store, [text, error] if error else [text])
@@ -155,7 +158,9 @@ class Telling:
             self._session.show(memories, showing)
         if self._listed:
             self._store.record_usage("use", self._listed, scope=self._session.name)
-        context.used(self._store, self._items, self._session.name)
+        foreign = [item for item in self._items if item.store == everywhere.NAME]
+        context.used(self._store, [item for item in self._items if item not in foreign], self._session.name)
+        everywhere.used(self._store, foreign, self._session.name)
         return "\n".join([OPENING, *self._blocks, CLOSING]) if self._blocks else ""
 
 
