@@ -68,6 +68,7 @@ def test_all_projects(graph, remember, tmp_path):
     gone = remember("/work/one", "a.md", "first")
     remember("/work/two", "a.md", "second")
     assert graph.ingest(tmp_path, format="claude").added == 0
+    assert "no auto-memory in" in graph.notices[0].text
     graph.ingest(tmp_path, all_projects=True)
     assert values(graph) == {"work-one/a": "first", "work-two/a": "second"}
     shutil.rmtree(gone.parent.parent)

@@ -61,6 +61,15 @@ def test_records_among_notes_are_decisions_and_numbered_chapters_are_not(graph, 
     }
 
 
+def test_tables_in_a_folder_are_not_left_out_in_silence(graph, write):
+    folder = write("data/edges.csv", "source,target\na,b\n").parent
+    with pytest.raises(kgraph.InvalidInput, match=r"edges.csv, are not read"):
+        graph.ingest(folder)
+    write("data/README.md", "text")
+    graph.ingest(folder)
+    assert "edges.csv, are not read" in graph.notices[0].text
+
+
 def test_front_matter_cannot_expand(graph, write):
     levels = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(20))
     graph.ingest(write("wiki/a.md", f"---\nl0: &l0 x\n{levels}---\ntext"))

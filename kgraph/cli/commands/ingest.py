@@ -85,7 +85,11 @@ def _statuses(statuses: list[dict[str, Any]]) -> str:
     counts = ("files", "imported", "new", "changed", "deleted")
     rows = [[*(status[count] for count in counts), status["folder"]] for status in statuses]
     behind = not all(status["in_sync"] for status in statuses)
-    verdict = "Bring it up to date with `kgraph ingest --as claude`." if behind else "Everything is imported."
+    verdict = (
+        "To catch up, run `kgraph ingest --as claude` with the same arguments."
+        if behind
+        else "Everything is imported."
+    )
     return "\n".join([text.table([], [[*counts, "folder"], *rows]), verdict])
 
 

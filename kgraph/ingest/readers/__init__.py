@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers.source import Source, is_markdown, label, markdown_files, printable, reading
 from kgraph.ingest.records import Batch
@@ -113,12 +114,23 @@ def detect(data: Any, has_columns: bool = False) -> str:
         raise InvalidInput(
             f"{label(data)} is a kgraph export. Restore it with `kgraph memory import --input`."
         )
+    if name in (None, "markdown") and data.is_dir() and (table := _table_in(data)):
+        advice = (
+            f"Tables in a folder, such as {printable(table.name)}, are not read. Ingest each by its name."
+        )
+        if name is None:
+            raise InvalidInput(f"{label(data)}: {advice}")
+        calls.notice("tables-left", advice)
     if name is None:
         raise InvalidInput(
             f"{label(data)} is of no kind that kgraph reads. If it is one of {', '.join(FILE_FORMATS)}, "
             "say which with --as."
         )
     return name
+
+
+def _table_in(folder: Path) -> Path | None:
+    return min((file for file in folder.glob("*.*") if file.suffix.lower() in _SUFFIXES), default=None)
 
 
 def _detect_file(path: Path, has_columns: bool) -> str | None:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers import git_log, json_file, markdown, notes
 from kgraph.ingest.readers.markdown import Document
@@ -74,7 +75,11 @@ def folders(source: Source) -> list[Path]:
 
 
 def read(source: Source) -> list[Batch]:
-    return [read_folder(folder) for folder in folders(source)]
+    found = folders(source)
+    if not source.routine and not any(folder.is_dir() for folder in found):
+        place = home() / "projects" if source.all_projects else found[0]
+        calls.notice("no-auto-memory", f"Claude Code has no auto-memory in {printable(str(place))}.")
+    return [read_folder(folder) for folder in found]
 
 
 def project_name(folder: Path) -> str:
