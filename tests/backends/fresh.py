@@ -42,10 +42,13 @@ def _driver():
     return resources.enter_context(neo4j.GraphDatabase.driver(settings["uri"], auth=account))
 
 
-def ask(statement, **parameters):
+def execute(statement, **parameters):
     """Run Cypher on the server directly, as a user of Neo4j Browser would."""
-    result = _driver().execute_query(statement, parameters, database_=server_settings().get("database"))
-    return [tuple(row) for row in result.records]
+    return _driver().execute_query(statement, parameters, database_=server_settings().get("database"))
+
+
+def ask(statement, **parameters):
+    return [tuple(row) for row in execute(statement, **parameters).records]
 
 
 def drop(name):

@@ -20,8 +20,8 @@ pytestmark = [pytest.mark.neo4j, pytest.mark.own_server]
 
 
 @pytest.fixture
-def relay():
-    with closing(Relay(fresh.own_server().port)) as started:
+def relay(neo4j):
+    with closing(Relay(int(neo4j["uri"].rpartition(":")[2]))) as started:
         yield started
 
 
@@ -60,6 +60,16 @@ def test_a_silent_server_is_an_outage_too(relay, serve, monkeypatch):
     relay.flowing.set()
     eventually(lambda: not fails(graph))
     assert graph.store("k", "again").version == 2
+
+
+def test_servers_that_start_together_on_a_new_database_share_one_graph(serve):
+    for kind, listing in (("CONSTRAINT", "CONSTRAINTS"), ("INDEX", "INDEXES")):
+        for (name,) in fresh.ask(f"SHOW {listing} YIELD name WHERE name STARTS WITH 'kgraph_' RETURN name"):
+            fresh.ask(f"DROP {kind} {name}")
+    with ThreadPoolExecutor(3) as pool:
+        stored = list(pool.map(lambda name: serve(name).store("k", name), "abc"))
+    assert sorted(memory.version for memory in stored) == [1, 2, 3]
+    assert len(fresh.ask("SHOW INDEXES YIELD name WHERE name STARTS WITH 'kgraph_' RETURN name")) == 6
 
 
 def test_neo4j_is_killed_and_started_under_load(serve, neo4j):

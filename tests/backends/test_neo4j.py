@@ -219,3 +219,39 @@ def test_a_newer_format_is_left_alone(serve, neo4j):
     ask("MATCH (h:KgraphState {graph: $graph, name: 'head'}) SET h.format = 99", graph=neo4j["graph"])
     with pytest.raises(kgraph.Refused, match="Upgrade kgraph"):
         serve("a")
+
+
+@pytest.mark.own_server
+def test_plans_made_on_an_empty_database_scan_nothing_but_for_whole_graph_questions(serve, monkeypatch):
+    from kgraph.store.database import cypher_file
+    from kgraph.store.neo4j.connection import Connection
+
+    def operators(plan):
+        return [
+            plan["operatorType"],
+            *(each for child in plan.get("children", ()) for each in operators(child)),
+        ]
+
+    sent, runner = {}, Connection._runner
+
+    def recording(connection, within):
+        def run(statement, **given):
+            sent[statement] = given
+            return runner(connection, within)(statement, **given)
+
+        return run
+
+    graph = serve("a")
+    monkeypatch.setattr(Connection, "_runner", recording)
+    graph.store("a", "text", caused_by="b")
+    graph.reinforce("b", "caused", "a")
+    graph.path("b", "a", engine="cypher")
+    graph.delete("a", purge=True)
+    graph.close()
+    whole = {cypher_file("neo4j", name) for name in ("nodes", "projection")}
+    assert cypher_file("neo4j", "step") in sent
+    for statement in sent.keys() - whole:
+        plan = fresh.execute(
+            f"CYPHER replan=force EXPLAIN {statement}", graph="", **sent[statement]
+        ).summary.plan
+        assert not [name for name in operators(plan) if "Scan" in name], plan["args"]["string-representation"]
