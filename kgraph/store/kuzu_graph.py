@@ -1,5 +1,6 @@
 """The view that holds the graph in Kùzu, or in its fork Ladybug."""
 
+import functools
 import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
 import os
 import resource
@@ -17,11 +18,14 @@ from kgraph.store.kuzu_reader import KuzuReader
 from kgraph.store.kuzu_tables import edge_table, memory_table
 from kgraph.store.views import Delta, Snapshot, View
 
-_BUFFER_POOL = 768 << 20
+_BUFFER_POOL = 512 << 20
 _MAPPING = 1 << 36
 #: From this many records on, one statement that scans the table beats one statement for each.
 _BULK = 40
-_COPY_BYTES = 96 << 20
+#: A COPY costs by what the table holds already: for this many bytes, about as much as inserting one row.
+_COPIED_PER_INSERT, _MOST_INSERTS = 50_000, 3_000
+#: Each further COPY into a table rewrites much of it, so as much as fits goes into one.
+_COPY_BYTES = 160 << 20
 #: Kùzu never gives space back. It is rebuilt once it is this many times the size of what it holds, plus the slack.
 _WEAR, _SLACK = 3, 48 << 20
 _WEIGHT = "weight.json"
@@ -41,15 +45,16 @@ class KuzuGraph(View, KuzuReader):
     def __init__(self, engine: ModuleType, folder: Path | None, checkpoint_bytes: int) -> None:
         self._folder = folder
         mapping, machine = _mapping(), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        database = engine.Database(
+        self._open = functools.partial(
+            engine.Database,
             folder / "graph.db" if folder else ":memory:",
             # In memory, the pool is the only home that the graph has.
             buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else min(mapping, machine) // 2,
             max_db_size=mapping,
             checkpoint_threshold=checkpoint_bytes,
         )
-        KuzuReader.__init__(self, engine, database)
-        self._writer = engine.Connection(database)
+        KuzuReader.__init__(self, engine, self._open())
+        self._writer = engine.Connection(self._database)
         if folder is None:
             self._execute("CALL spill_to_disk = false")  # The store may be encrypted.
         weight = files.read_mark(folder / _WEIGHT) if folder else {}
@@ -70,6 +75,13 @@ class KuzuGraph(View, KuzuReader):
             self._execute(statement)
         self._copy("Memory", map(memory_table, snapshot.memories()))
         self._copy("Link", map(edge_table, snapshot.edges()))
+        if (
+            self._folder and self._live > _COPY_BYTES // 8
+        ):  # Only closing gives back the memory that COPY took.
+            self.close(save=True)
+            self._database = self._open()
+            self._writer = self._engine.Connection(self._database)
+        pa.default_memory_pool().release_unused()
         self._built = self._measure()
 
     def _measure(self) -> int:
@@ -121,7 +133,7 @@ class KuzuGraph(View, KuzuReader):
         self._execute("COMMIT")
 
     def _insert(self, table: str, rows: pa.Table, statement: str) -> None:
-        if len(rows) >= _BULK:
+        if len(rows) >= _BULK + min(self._live // _COPIED_PER_INSERT, _MOST_INSERTS):
             self._copy(table, [rows])
         else:
             self._count(rows)

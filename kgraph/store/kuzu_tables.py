@@ -5,9 +5,10 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
-from kgraph.model import Edge, Memory, number
+from kgraph.model import Edge, Memory
 from kgraph.store.database import ALWAYS, NEVER
 
 _TEXT, _TIME, _REAL, _WHOLE = pa.large_string(), pa.timestamp("us"), pa.float64(), pa.int64()
@@ -39,7 +40,9 @@ def _columns(records: Sequence[Memory] | Sequence[Edge], types: dict[str, Any]) 
 
 
 def _numbers(records: Sequence[Memory] | Sequence[Edge], field: str) -> pa.Array:
-    return pa.array(list(map(number, map(attrgetter(field), records))), _WHOLE)
+    """`model.number` of many ids at once."""
+    ids = np.frombuffer("".join(map(attrgetter(field), records)).encode(), np.uint8).reshape(len(records), -1)
+    return pa.array(np.frombuffer(bytes.fromhex(ids[:, 1:].tobytes().decode()), ">i8").astype(np.int64))
 
 
 def memory_table(memories: Sequence[Memory]) -> pa.Table:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgraph
+from kgraph.store import kuzu_reader
 from tests.algorithms.oracle import ALGORITHMS, ENGINES, Oracle
 from tests.support import Clock, WordEmbedder
 
@@ -225,7 +226,9 @@ def test_the_projection_is_exact(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_both_engines_are_exact(graph, clock, seed):
+def test_both_engines_are_exact(graph, clock, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(kuzu_reader, "_LONGEST_LIST", 1)  # As large frontiers are passed.
     scene = Scene(graph, clock, random.Random(seed))
     for algorithm in ALGORITHMS:
         scene.ask(ENGINES, algorithm)

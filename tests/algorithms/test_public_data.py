@@ -9,7 +9,7 @@ import pytest
 import kgraph
 from tests.algorithms.oracle import ALGORITHMS, ENGINES, Oracle
 from tests.algorithms.test_against_oracle import assert_same
-from tests.support import WordEmbedder
+from tests.support import InProcessCommand, WordEmbedder
 
 BITCOIN_AT = datetime(2016, 2, 1, tzinfo=UTC)
 
@@ -18,8 +18,22 @@ def oracle_of(graph, at):
     return Oracle([memory.id for memory in graph.memories()], graph.edges(), at)
 
 
+def assert_doors_agree(cli, oracle, source, target, hops, engine="auto"):
+    """The command line and GraphQL give the least decayed path that exhaustive search does."""
+    best, at = oracle.paths(source, target, "least-decayed", hops)[:1], oracle.at.isoformat()
+    options = ("--from", source, "--to", target, "--max-hops", hops, "--at", at, "--engine", engine)
+    arguments = f'source: "{source}", target: "{target}", maxHops: {hops}, at: "{at}", engine: "{engine}"'
+    for found in (
+        cli.json("path", *options, code=0 if best else 1),
+        cli.graph.graphql(f"{{ path({arguments}) {{ score edges {{ id }} }} }}")["data"]["path"],
+    ):
+        assert best == (
+            [([edge["id"] for edge in found["edges"]], pytest.approx(found["score"]))] if found else []
+        )
+
+
 @pytest.fixture(scope="module")
-def bitcoin(shared):
+def bitcoin(shared, tmp_path_factory):
     with (shared / "bitcoin" / "soc-sign-bitcoinotc.csv").open() as file:
         rows = [
             {
@@ -31,14 +45,15 @@ def bitcoin(shared):
             for source, target, rating, time in csv.reader(file)
             if int(rating) > 0
         ]
-    with kgraph.open(":memory:", embedder=WordEmbedder()) as graph:
+    folder = tmp_path_factory.mktemp("bitcoin")
+    with kgraph.open(folder, embedder=WordEmbedder()) as graph:
         graph.ingest(rows, embed=False)
-        yield graph, oracle_of(graph, BITCOIN_AT)
+        yield graph, oracle_of(graph, BITCOIN_AT), InProcessCommand(folder, graph)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_pagerank_equals_networkx_on_bitcoin(bitcoin, engine):
-    graph, oracle = bitcoin
+    graph, oracle, _ = bitcoin
     expected, hits = oracle.pagerank(), graph.pagerank(at=BITCOIN_AT, engine=engine)
     assert len(hits) == len(expected) == 5_573
     assert sum(abs(hit.score - expected[hit.memory.id]) for hit in hits) < 1e-6
@@ -46,18 +61,19 @@ def test_pagerank_equals_networkx_on_bitcoin(bitcoin, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_least_decayed_paths_on_bitcoin_equal_exhaustive_search(bitcoin, engine):
-    graph, oracle = bitcoin
+    graph, oracle, cli = bitcoin
     rng = random.Random(2)
     for source in rng.sample([node for node in oracle.nodes if len(oracle.out[node]) == 2], 3):
         ends = sorted({nodes[-1] for nodes, _ in oracle.walks(source, 3, simple=True)})
         for target in rng.sample(ends, min(2, len(ends))):
             found = graph.path(source, target, max_hops=3, at=BITCOIN_AT, engine=engine)
             assert_same([found], oracle.paths(source, target, "least-decayed", 3)[:1])
+    assert_doors_agree(cli, oracle, source, target, 3, engine)
 
 
 @pytest.mark.parametrize("algorithm", ["least-decayed", "most-recent", "multi-hop-influence"])
 def test_the_engines_agree_between_hubs_joined_by_millions_of_walks(bitcoin, algorithm):
-    graph, oracle = bitcoin
+    graph, oracle, _ = bitcoin
     hubs = sorted(oracle.nodes, key=lambda node: -len(oracle.out[node]))[:2]
     one, other = (graph.path(*hubs, algorithm=algorithm, at=BITCOIN_AT, engine=engine) for engine in ENGINES)
     assert (one.edges, one.score) == (other.edges, pytest.approx(other.score, rel=1e-9))
@@ -79,19 +95,13 @@ def test_paths_on_wikicausal_equal_exhaustive_search(graph, clock, shared, engin
         assert_same(found, oracle.paths(source, target, algorithm, 3)[:2])
 
 
-def test_the_command_line_finds_the_same_paths_on_wikicausal(quick_cli, clock, shared):
+def test_the_command_line_and_graphql_find_the_same_paths_on_wikicausal(quick_cli, clock, shared):
     graph = quick_cli.graph
     graph.ingest(shared / "wikicausal" / "causenet-full-linked-v1.jsonl", columns=WIKI_COLUMNS, embed=False)
     clock.advance(days=100)
     oracle = oracle_of(graph, clock.now)
     for source, target in (("war", "injury"), ("accident", "war"), ("infection", "suicide")):
-        expected = oracle.paths(graph.get(source).id, graph.get(target).id, "least-decayed", 4)[:1]
-        found = quick_cli.json(
-            "path", "--from", source, "--to", target, "--max-hops", 4, code=0 if expected else 1
-        )
-        assert expected == (
-            [([edge["id"] for edge in found["edges"]], pytest.approx(found["score"]))] if found else []
-        )
+        assert_doors_agree(quick_cli, oracle, graph.get(source).id, graph.get(target).id, 4)
 
 
 def load_graphalytics(graph, folder, kind):
