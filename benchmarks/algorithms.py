@@ -9,8 +9,8 @@ Neo4j, name one graph and give it an empty database). The first run builds the s
   the other direction and with more hops. Cypher gets the first of the pairs, and WSHORTEST's median over those.
 - WSHORTEST runs on a bare copy of the graph with a stored weight, and returns only its cost.
 - highest-impact is timed with its PageRank cached. Its cold time is what it takes after any change to an edge.
-- PageRank is computed anew each time, and returns every memory. The first call also decodes them all, and is
-  shown apart. NetworkX is timed on a graph that is already built, to the same tolerance.
+- PageRank is computed anew each time, and returns every memory. The first call also decodes them all, which
+  later ones are spared, and is shown apart. NetworkX is timed on a graph that is already built, to the same tolerance.
 - Each graph is measured in a process of its own, whose peak resident memory includes rebuilding the graph database.
   The baselines run in another.
 """

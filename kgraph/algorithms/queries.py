@@ -50,7 +50,7 @@ def cypher(
     """Run one read query of your own, over `(:Memory)-[:Link]->(:Memory)`, and return its rows by column name.
 
     It sees what is stored, expired memories included. Writes are refused, since they would bypass the journal;
-    so are LOAD, COPY and CALL.
+    so are LOAD, COPY and CALL. On Neo4j an edge's type is its relation, as in `-[:DEPENDS_ON]->`.
 
     Args:
         query: One Cypher statement, in the back end's dialect.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures.thread  # noqa: F401 (Kùzu needs it, and it cannot be imported once Python is exiting)
 import functools
 import importlib
 import sys

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -100,6 +102,15 @@ def test_closing_brings_the_file_up_to_date(tmp_path, embedder, monkeypatch):
         monkeypatch.setattr(kuzu_graph.KuzuGraph, method, None)
     with kgraph.open(tmp_path, embedder=embedder) as graph:
         assert graph.path("a", "b", engine="cypher").score > 0.99
+
+
+def test_a_script_that_never_closes_leaves_the_file_up_to_date_too(tmp_path):
+    script = "import sys, kgraph; kgraph.open(sys.argv[1]).link('a', 'caused', 'b')"
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
+    )
+    assert done.stderr == ""
+    assert json.loads((tmp_path / "views" / "graph" / "closed.json").read_text())["position"] == 3
 
 
 @pytest.mark.parametrize("harm", ["cut short", "removed"])

@@ -10,14 +10,14 @@ from kgraph.algorithms.queries import read_only
 from kgraph.model import number
 from kgraph.store.database import cypher_file
 
+pytestmark = pytest.mark.own_server
+
 
 def test_rows_come_by_column_name_with_parameters_as_text_only(graph):
     key = 'it\'s "x"}) DELETE m // 한국'
     graph.store(key, "value", tags=["db"])
     graph.link(key, "caused", "outage", confidence=0.5)
-    query = (
-        "MATCH (m:Memory {key: $key})-[e:Link]->(b) RETURN m.tags AS tags, e.confidence AS sure, b.key AS key"
-    )
+    query = "MATCH (m:Memory {key: $key})-[e]->(b) RETURN m.tags AS tags, e.confidence AS sure, b.key AS key"
     assert graph.cypher(query, {"key": key}) == [{"tags": ["db"], "sure": 0.5, "key": "outage"}]
 
 

@@ -200,7 +200,7 @@ def test_every_algorithm_answers_of_the_past_as_it_did_then(incident, clock, eng
     incident.delete("alert")
     assert summary(incident.as_of(then)) == expected
     assert keys(incident.path("deploy", "outage", at=then, engine=engine)) == ["deploy", "outage"]
-    assert incident.as_of(then).cypher("MATCH ()-[e:Link]->() RETURN count(*) AS edges") == [{"edges": 4}]
+    assert incident.as_of(then).cypher("MATCH ()-[e]->() RETURN count(*) AS edges") == [{"edges": 4}]
 
 
 def test_a_decision_lists_what_depended_on_the_one_it_supersedes(graph):
