@@ -54,3 +54,10 @@ else:
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext kgraph` adds the `%%cypher` and `%%graphql` cell magics."""
+    from kgraph.notebook.magics import register
+
+    register(shell)

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
+from weakref import WeakSet
 
 from kgraph import calls
 from kgraph.algorithms.operations import Reasoning
@@ -22,7 +23,10 @@ from kgraph.retrieval.operations import Retrieval
 from kgraph.store.store import Store
 from kgraph.trust.operations import Trust
 
-__all__ = ["OPERATIONS", "Connection", "Graph"]
+__all__ = ["OPEN_GRAPHS", "OPERATIONS", "Connection", "Graph"]
+
+#: Where a notebook looks up the keys of an edge's ends.
+OPEN_GRAPHS: WeakSet["Graph"] = WeakSet()
 
 
 class Connection(Protocol):
@@ -55,6 +59,8 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
         self._connection, self._session, self._as_of = connection, session, as_of
         self._last = threading.local()
         self._closed = False
+        if not isinstance(self, _View):
+            OPEN_GRAPHS.add(self)
 
     @property
     def notices(self) -> list[Notice]:
@@ -121,6 +127,7 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
         """Let go of the store. If this process owned it, the next caller takes over."""
         if not self._closed:
             self._closed = True
+            OPEN_GRAPHS.discard(self)
             self._connection.close()
 
     def __enter__(self) -> Self:

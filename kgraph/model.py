@@ -53,6 +53,17 @@ class Displayed:
 
         return to_networkx(self)
 
+    def decay_curves(self, since: Time | None = None, until: Time | None = None) -> Any:
+        """A chart of how the edges of this result fade, with `.to_pandas()` for its numbers.
+
+        Args:
+            since: Where the chart starts; by default at the earliest `last_reinforced`.
+            until: Where it ends; by default two typical half-lives after the latest.
+        """
+        from kgraph.notebook.curves import DecayCurves
+
+        return DecayCurves(self, since, until)
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from kgraph.notebook.display import mimebundle
 

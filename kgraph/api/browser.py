@@ -9,6 +9,8 @@ from importlib.resources import files
 
 from starlette.responses import HTMLResponse
 
+from kgraph.notebook import web
+
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -25,7 +27,7 @@ def graphiql() -> str:
 
 
 #: The function that gives each page's HTML, by path.
-PAGES: dict[str, Callable[[], str]] = {"/": graphiql, "/graphql": graphiql}
+PAGES: dict[str, Callable[[], str]] = {"/": web.page, "/graphql": graphiql}
 
 
 def page(path: str) -> HTMLResponse:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from kgraph.errors import InvalidInput
-from kgraph.memories import batch, history, links, reading, sessions, upkeep, writing
+from kgraph.memories import batch, history, links, neighbourhood, reading, sessions, upkeep, writing
 from kgraph.memories.backup import export, restore
 from kgraph.operation import Operations, operation
 from kgraph.store.files import write_whole
@@ -19,6 +19,7 @@ class Memories(Operations):
     unlink = operation(links.unlink)
     reinforce = operation(links.reinforce)
     edges = operation(reading.edges)
+    neighbourhood = operation(neighbourhood.neighbourhood)
     batch = operation(batch.batch)
     changes = operation(history.changes)
     history = operation(history.history)

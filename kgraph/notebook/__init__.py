@@ -1,1 +1,1 @@
-"""Results in Jupyter."""
+"""Results as pictures, tables and DataFrames, the cell magics, and the explorer."""

@@ -1,0 +1,131 @@
+"""Memories and edges as a picture, with causes on the left and arrows as they are stored."""
+
+import re
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from kgraph.model import CAUSE_IS_TARGET, Edge, Memory
+from kgraph.notebook import svg
+from kgraph.notebook.contents import Contents
+from kgraph.notebook.layout import Link, Place, arrange
+
+_WIDTH, _PADDING, _LEADING, _MARGIN, _ARROW = 168, 9, 15, 3, 9
+#: Bold letters are this much wider.
+_BOLD = 1.08
+
+
+class _Line(NamedTuple):
+    words: str
+    size: float
+    fill: str
+    weight: str | None = None
+
+
+def short_key(key: str) -> str:
+    """A commit as its short hash, and a long path as its end."""
+    if re.fullmatch("[0-9a-f]{40,64}", key):
+        return key[:10]
+    return f"…{key[-36:]}" if len(key) > 38 and "/" in key else key
+
+
+def diagram(
+    found: Contents,
+    *,
+    focus: Collection[str] = (),
+    notes: Mapping[str, str] | None = None,
+    backwards: Mapping[str, bool] | None = None,
+) -> svg.Picture:
+    """`notes` are by memory; `backwards` says by edge whether its target stands on the left."""
+    ids = dict.fromkeys(
+        [*found.memories, *(end for each in found.edges for end in (each.source, each.target))]
+    )
+    cards = {each: _lines(found.memories.get(each), each, (notes or {}).get(each)) for each in ids}
+    boxes = {each: Place(_WIDTH, len(lines) * _LEADING + 12) for each, lines in cards.items()}
+    labels = [svg.wrap(edge.relation, 110, 11, 1)[0] for edge in found.edges]
+    turned = [(backwards or {}).get(edge.id, edge.relation in CAUSE_IS_TARGET) for edge in found.edges]
+    links = [
+        Link(*((edge.target, edge.source) if back else (edge.source, edge.target)), Place(_pill(label), 28))
+        for edge, label, back in zip(found.edges, labels, turned, strict=True)
+    ]
+    routes = [
+        route[::-1] if back else route for route, back in zip(arrange(boxes, links), turned, strict=True)
+    ]
+    parts = [
+        *map(_arrow, found.edges, routes),
+        *map(_label, found.edges, labels, (link.label for link in links)),
+        *(_card(boxes[each], cards[each], found.memories.get(each), each in focus) for each in ids),
+    ]
+    places = [*boxes.values(), *(place for route in routes for place in route)]
+    width = max(place.x + place.width / 2 for place in places) + 2 * _MARGIN
+    height = max(place.y + place.height / 2 for place in places) + 2 * _MARGIN
+    said = [f"{found.key(edge.source)} {edge.relation} {found.key(edge.target)}" for edge in found.edges]
+    body = f'<g transform="translate({_MARGIN} {_MARGIN})">{"".join(parts)}</g>'
+    return svg.Picture(width, height, body, svg.one_line("; ".join(said or map(found.key, ids)), 2_000))
+
+
+def _lines(memory: Memory | None, name: str, note: str | None) -> list[_Line]:
+    room = _WIDTH - 2 * _PADDING
+    key = short_key(memory.key) if memory else name
+    lines = [_Line(words, 12.5, svg.INK, "bold") for words in svg.wrap(key, room / _BOLD, 12.5, 2)]
+    if memory:
+        lines += [_Line(words, 11, svg.MUTED) for words in svg.wrap(memory.value, room, 11, 2)]
+        successor = memory.superseded_by and f"superseded by {short_key(memory.superseded_by)}"
+        mark = "expired" if memory.expired else successor or ""
+        lines += [_Line(words, 11, svg.WARNING) for words in svg.wrap(mark, room, 11, 2)]
+    return [*lines, _Line(note, 11, svg.ACCENT)] if note else lines
+
+
+def _card(box: Place, lines: list[_Line], memory: Memory | None, focused: bool) -> str:
+    x, y = box.x - box.width / 2, box.y - box.height / 2
+    stale = memory is not None and bool(memory.superseded_by or memory.expired)
+    frame = svg.shape(
+        "rect",
+        x=x,
+        y=y,
+        width=box.width,
+        height=box.height,
+        rx=7,
+        fill="#fff4e3" if stale else svg.PAPER,
+        stroke=svg.ACCENT if focused else svg.WARNING if stale else svg.BORDER,
+        stroke_width=2.5 if focused else 1,
+        stroke_dasharray="5 3" if stale else None,
+    )
+    texts = (
+        svg.text(
+            line.words, x + _PADDING, y + 17 + n * _LEADING, line.size, line.fill, font_weight=line.weight
+        )
+        for n, line in enumerate(lines)
+    )
+    return f"<g>{frame}{''.join(texts)}</g>"
+
+
+def _pill(label: str) -> float:
+    return max(svg.measure(label, 11), 24) + 10
+
+
+def _label(edge: Edge, words: str, place: Place) -> str:
+    width = _pill(words)
+    frame = {"x": place.x - width / 2, "y": place.y - 14, "width": width, "height": 28, "rx": 6}
+    return (
+        f"<g>{svg.shape('rect', **frame, fill='#e9edf4')}"
+        f"{svg.text(words, place.x, place.y - 2, 11, text_anchor='middle')}"
+        f"{svg.text(f'{edge.strength:.2f}', place.x, place.y + 10, 10.5, svg.MUTED, text_anchor='middle')}</g>"
+    )
+
+
+def _arrow(edge: Edge, route: list[Place]) -> str:
+    """It runs level through each stop and bends only between columns, where nothing stands."""
+    steps = []
+    x = y = way = 0.0
+    for before, after in pairwise(route):
+        way = 1 if after.x > before.x else -1
+        start, y = before.x + way * before.width / 2, after.y
+        x = after.x - way * (after.width / 2 + _ARROW * (after is route[-1]))
+        middle = (start + x) / 2
+        steps.append(
+            f"{start:.1f} {before.y:.1f}C{middle:.1f} {before.y:.1f} {middle:.1f} {y:.1f} {x:.1f} {y:.1f}"
+        )
+    weight = 0.75 + 3.25 * edge.strength
+    line = svg.shape("path", d="M" + "L".join(steps), fill="none", stroke=svg.LINE, stroke_width=weight)
+    return line + svg.shape("path", d=f"M{x:.1f} {y - 5.5:.1f}v11l{way * _ARROW} -5.5z", fill=svg.LINE)

@@ -1,0 +1,156 @@
+"""How each kind of result shows itself in a notebook. None of it needs the extra, or a script."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kgraph.algorithms.records import Chain, CommonCause, Decision
+from kgraph.errors import Error
+from kgraph.graph import Graph
+from kgraph.memories.neighbourhood import Neighbourhood
+from kgraph.model import DEFAULT_NAMESPACE, Edge, Hit, Memory, Record, Results
+from kgraph.notebook import tables
+from kgraph.notebook.contents import Contents, contents
+from kgraph.notebook.diagram import diagram, short_key
+from kgraph.notebook.rows import Row, own_fields, rows
+from kgraph.retrieval.records import Context
+
+MAX_ROWS = 50
+MAX_EDGES = 32
+
+
+def mimebundle(value: Any) -> dict[str, Any]:
+    notices = value.notices if isinstance(value, Results) else ()
+    return {"text/html": tables.output(_html(value), *(tables.note(notice.text) for notice in notices))}
+
+
+def _html(value: Any) -> str:
+    match value:
+        case Graph():
+            return _graph(value)
+        case Neighbourhood():
+            return _neighbourhood(value)
+        case Memory():
+            return _memory(value)
+        case Edge():
+            return diagram(contents(value)).html()
+        case Chain():
+            return _chains([value]) + tables.note(f"Score {value.score:.3g} by {value.algorithm}.")
+        case CommonCause():
+            return _chains(value.chains) + _table([value])
+        case Context():
+            causal = [chain for item in value.items for chain in (*item.causes, *item.fixes)]
+            used = f"{value.tokens:,} of {value.budget:,} tokens; {value.left_out:,} relevant parts left out."
+            return tables.verbatim(value.text) + _chains(causal) + tables.note(used)
+        case Decision():
+            related = {name: each for name, each in own_fields(value).items() if name != "affected"}
+            return tables.facts(_brief(value.memory) | related) + _chains(value.affected)
+        case Record():
+            return tables.facts(_summary(value))
+        case [Chain(), *_]:
+            return _chains(value) + _table(value)
+        case [CommonCause(), *_]:
+            return _chains([chain for cause in value for chain in cause.chains]) + _table(value)
+    return _table(value) if value else tables.note("Nothing found.")
+
+
+def _graph(graph: Graph) -> str:
+    try:
+        stats, around = graph.stats(), graph.neighbourhood()
+    except Error as error:
+        return tables.note(str(error))
+    figures = {"memories": f"{stats.entries:,}", "edges": f"{stats.edges:,}", "as of": graph._as_of}
+    return tables.facts(figures | {"namespaces": stats.namespaces}) + _neighbourhood(around)
+
+
+def _neighbourhood(around: Neighbourhood) -> str:
+    if not around.memories:
+        return tables.note("This graph is empty. Fill it with store(), link() or ingest().")
+    found, middle = contents(Results(around.edges[:MAX_EDGES] + around.memories)), around.memories[0]
+    drawn = {middle.id, *(end for edge in found.edges for end in (edge.source, edge.target))}
+    found = Contents({each: memory for each, memory in found.memories.items() if each in drawn}, found.edges)
+    left_out = around.left_out + len(around.edges) - len(found.edges)
+    words = f"Around {short_key(middle.key)}" + (f"; {left_out:,} more edges left out." if left_out else ".")
+    return diagram(found, focus=[middle.id]).html() + tables.note(words)
+
+
+def _memory(memory: Memory) -> str:
+    fields = {
+        name: each for name, each in rows(memory)[0].items() if name not in ("value", "digest", "expired")
+    }
+    return tables.verbatim(memory.value) + tables.facts(fields | {"expired": memory.expired or None})
+
+
+def _chains(chains: Sequence[Chain]) -> str:
+    """As many of the best chains as stay readable, as one picture."""
+    backwards: dict[str, bool] = {}
+    drawn: list[Chain] = []
+    for chain in chains:
+        steps = {
+            edge.id: edge.source != node.id for node, edge in zip(chain.nodes, chain.edges, strict=False)
+        }
+        if drawn and len(backwards | steps) > MAX_EDGES:
+            break
+        backwards = steps | backwards
+        drawn.append(chain)
+    if not drawn:
+        return ""
+    notes = {
+        c.nodes[0].id: "root cause" if c.root else "has earlier causes" for c in drawn if c.root or c.cut
+    }
+    shared = [ends for n in (-1, 0) if len(ends := {chain.nodes[n].id for chain in drawn}) == 1]
+    picture = diagram(contents(drawn), focus=shared[0] if shared else (), notes=notes, backwards=backwards)
+    cut = f"The picture has the first {len(drawn):,} of {len(chains):,} chains."
+    return picture.html() + (tables.note(cut) if len(drawn) < len(chains) else "")
+
+
+def _table(items: Sequence[Any]) -> str:
+    shown = list(items[:MAX_ROWS])
+    if isinstance(shown[0], Edge):
+        columns = ("source", "relation", "target", "strength", "confidence", "decay", "last_reinforced")
+        body = [
+            {name: row[name] for name in (*columns, "valid_from", "valid_to", "evidence")}
+            for row in rows(shown)
+        ]
+    else:
+        body = [_summary(item) for item in shown]
+    return tables.table(body, sparse=not isinstance(shown[0], dict)) + tables.rest(
+        len(shown), len(items), "rows"
+    )
+
+
+def _brief(memory: Memory) -> Row:
+    return {
+        "key": short_key(memory.key),
+        "value": "(expired)" if memory.expired else memory.value,
+        "superseded_by": memory.superseded_by and short_key(memory.superseded_by),
+        "namespace": None if memory.namespace == DEFAULT_NAMESPACE else memory.namespace,
+    }
+
+
+def _summary(item: Any) -> Row:
+    """The columns worth a glance."""
+    match item:
+        case Memory():
+            edited = {"version": item.version, "updated_at": item.updated_at} if item.version > 1 else {}
+            return (
+                _brief(item)
+                | {"kind": item.kind, "tags": item.tags, "occurred_at": item.occurred_at}
+                | edited
+            )
+        case Hit(memory=memory):
+            signals = list(dict.fromkeys(each.signal for each in item.reasons if each.signal != "hops"))
+            hops = [each.detail for each in item.reasons if each.signal == "hops"]
+            own = {"similarity": item.similarity, "found_by": signals, "hops": hops, "store": item.store}
+            return {"score": item.score} | _brief(memory) | own
+        case Chain():
+            start = "root cause" if item.root else "cut by the depth" if item.cut else None
+            return {"score": item.score, "chain": _arrows(item), "starts at": start}
+        case CommonCause():
+            return {"score": item.score} | _brief(item.memory)
+        case Record() if isinstance(about := getattr(item, "memory", None), Memory):
+            return _brief(about) | own_fields(item)
+    return rows([item])[0]
+
+
+def _arrows(chain: Chain) -> str:
+    return " → ".join(short_key(memory.key) for memory in chain.nodes)

@@ -1,0 +1,15 @@
+"""The libraries that only the `notebook` extra installs."""
+
+from importlib import import_module
+from typing import Any
+
+from kgraph.errors import Unavailable
+
+
+def require(module: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Unavailable(
+            f"{purpose} needs {module}. Install the notebook extra: pip install 'kgraph[notebook]'"
+        ) from None
