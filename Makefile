@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := algorithms ingest retrieval vectors lifecycle sharing service hooks lessons memoryflow encryption backends
+BENCHMARKS := algorithms ingest retrieval vectors lifecycle sharing service hooks lessons memoryflow encryption backends kills
 
 .PHONY: demo test lint test-neo4j test-ladybug bench generated
 
@@ -24,6 +24,10 @@ test-ladybug: .venv/development
 
 bench: .venv/development
 	@for name in $(BENCHMARKS); do echo "## $$name"; $(BIN)/python -m benchmarks.$$name || exit; echo; done
+
+generated: .venv/development
+	$(BIN)/python -m kgraph.api.sdl > graphql/schema.graphql
+	$(BIN)/python -m tests.generated
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kgraph needs Python 3.11 or later: make PYTHON=...")'
