@@ -19,7 +19,9 @@ GRAPH_FROM = 8_000
 _STEP = 256
 #: Finding one candidate in the graph costs as much as scanning this many vectors.
 _SCAN_RATIO = 20
-_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 96
+_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 80
+#: Candidates beyond those needed, since some will be old versions or fail the filter.
+_SPARE = 20
 _BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}
 
 #: The vectors of some rows as the model made them, or None for those that are not kept.
@@ -98,46 +100,53 @@ class Vectors:
     def nearest(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
         """The most similar of the allowed rows, best first: `count` of them, if so many have vectors."""
         wanted = count * 3 // 2 + self.method.rescored if self.method.rescored else count
-        rows = self._walk(query, wanted, allowed)
-        if rows is None:
-            rows = self._scan(query, wanted, allowed)
-        similarities = self.similarity(query, rows)
-        order = best(similarities, count)
-        return rows[order], similarities[order]
+        rows, similarities = self._walk(query, wanted, allowed) or self._scan(query, wanted, allowed)
+        if self.method.rescored:
+            similarities = self.similarity(query, rows)
+            order = best(similarities, count)
+            rows, similarities = rows[order], similarities[order]
+        return rows, np.minimum(similarities, 1)
 
-    def _scan(self, query: Floats, count: int, allowed: Mask) -> Rows:
+    def _scan(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
         rows = np.flatnonzero(allowed & (self.rows["count"] > 0))
         if len(rows) * 3 < len(self.slots) or not len(rows):
-            return rows[best(self._estimate(query, rows), count)]
-        owners = self.slots["row"]
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        by_row = np.zeros(len(allowed), np.float32)
-        by_row[owners[starts]] = np.maximum.reduceat(self.method.estimate(query, self.slots["code"]), starts)
-        return rows[best(by_row[rows], count)]
+            scores = self._estimate(query, rows)
+        else:
+            # A run of slots ends where another row's begins, or the same row's newer vectors.
+            starts = np.diff(self.slots["row"], prepend=-1) != 0
+            starts[firsts := self.rows["first"][rows]] = True
+            by_first = np.zeros(len(starts), np.float32)
+            by_slot = self.method.estimate(query, self.slots["code"])
+            by_first[starts] = np.maximum.reduceat(by_slot, np.flatnonzero(starts))
+            scores = by_first[firsts]
+        order = best(scores, count)
+        return rows[order], scores[order]
 
-    def _walk(self, query: Floats, count: int, allowed: Mask) -> Rows | None:
+    def _walk(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats] | None:
         """None when a scan is the better way: the graph is unfinished or busy, or the filter is narrow."""
-        admitted = int(np.count_nonzero(allowed))
-        reach = count * self.method.widened * len(self.slots) // max(admitted, 1) * 5 // 4
-        if self._graph is None or self._linked * 2 < len(self.slots) or reach * _SCAN_RATIO > self._linked:
+        if self._graph is None or self._linked * 2 < len(self.slots):
             return None
-        if not self._graph_lock.acquire(blocking=False):
+        slots_per_row = max(1, len(self.slots) / max(1, np.count_nonzero(allowed)))
+        reach = int(1.25 * count * self.method.widened * slots_per_row) + _SPARE
+        if reach * _SCAN_RATIO > self._linked or not self._graph_lock.acquire(blocking=False):
             return None
         try:
             code = self.method.in_graph(self.method.encode(query[None]))[0]
-            slots, linked = self._graph.search(code, reach, threads=1).keys.astype(np.intp), self._linked
+            found, linked = self._graph.search(code, reach, threads=1), self._linked
         finally:
             self._graph_lock.release()
-        rows = np.unique(self.slots["row"][slots])
-        rows = rows[allowed[rows]]
-        if len(rows) < count:
+        slots, codes = found.keys.astype(np.intp), self.slots["code"]
+        scores = self.method.estimate(query, codes[slots]) if self.method.rescored else 1 - found.distances
+        if np.count_nonzero(allowed[self.slots["row"][slots]]) < count:
             return None
-        if linked < len(self.slots):
-            scores = self.method.estimate(query, self.slots["code"][linked:])
-            scores[~allowed[self.slots["row"][linked:]]] = -np.inf
-            recent = np.unique(self.slots["row"][linked:][best(scores, reach)])
-            rows = np.union1d(rows, recent[allowed[recent]])
-        return rows[best(self._estimate(query, rows), count)] if self.method.rescored else rows
+        if linked < len(codes):
+            slots = np.concatenate([slots, np.arange(linked, len(codes))])
+            scores = np.concatenate([scores, self.method.estimate(query, codes[linked:])])
+        rows = self.slots["row"][slots]
+        places = np.flatnonzero(allowed[rows] & (slots >= self.rows["first"][rows]))
+        places = places[best(scores[places], reach)]
+        places = places[np.sort(np.unique(rows[places], return_index=True)[1])[:count]]
+        return (rows[places], scores[places]) if len(places) == count else None
 
     @property
     def unlinked(self) -> int:

@@ -93,3 +93,19 @@ def test_a_change_of_compression_embeds_nothing_again(tmp_path, embedder, monkey
             sizes[name] = graph.stats().index_bytes
     assert embedder.embedded.count("alpha13 beta6 gamma2") == 1
     assert max(sizes["rabitq"], sizes["pq"]) * 4 < sizes["i8"] < sizes["f16"]
+
+
+def test_a_row_is_as_near_as_its_best_piece_and_replaced_vectors_do_not_count(monkeypatch):
+    monkeypatch.setattr(module, "GRAPH_FROM", 100)
+    monkeypatch.setattr(module, "_SCAN_RATIO", 1)
+    points, index = clustered(601), Vectors(METHODS["f16"](WIDTH, {}), None)
+    index.make_room(200)
+    index.add(list(range(200)), ["stamp"] * 200, list(points[:600].reshape(200, 3, WIDTH)))
+    index.add([199], ["stamp"], [points[600:]])
+    for _ in ("scanned", "through the graph"):
+        for piece, row in ((4, 1), (600, 199)):
+            rows, similarities = index.nearest(points[piece], 5, np.ones(200, bool))
+            assert (rows[0], len(set(rows)), similarities[0]) == (row, 5, pytest.approx(1, abs=1e-3))
+        assert index.nearest(points[598], 5, np.ones(200, bool))[1][0] < 0.95
+        while index.unlinked:
+            index.grow(threading.RLock())
