@@ -6,14 +6,17 @@ command in other words, and once as a user's description. A lesson is right if i
 An unrelated prompt counts as left alone only if the hook prints nothing at all, so a bug report that it brings
 up counts against it.
 
-The tasks and prompts are made up and model-labelled. The weights and the floor were chosen on every other one,
-so the last column is the fairer one. This measures retrieval, not whether an agent then succeeds.
+The tasks and prompts are made up and model-labelled. The weights and the floor were chosen on the first part of each
+list and the rest was written afterwards, so the last column is the fairer one. This measures retrieval, not
+whether an agent then succeeds.
 """
 
 from collections.abc import Sequence
 
 from benchmarks import replay
 from benchmarks.corpora import table
+
+TUNED_ON = {"tasks": 39, "unrelated prompts": 80, "unrelated errors": 20}
 
 
 def _share(results: Sequence[bool]) -> str:
@@ -53,7 +56,11 @@ def main() -> None:
         ("... that get no lesson", ['"lesson-' not in reply for reply in prompts], ""),
         ("Unrelated errors that get no lesson", ['"lesson-' not in reply for reply in errors], ""),
     ]
-    cells = [[name, target, _share(results), _share(results[1::2])] for name, results, target in rows]
+    later = {len(script[name]): count for name, count in TUNED_ON.items()}
+    cells = [
+        [name, target, _share(results), _share(results[later[len(results)] :])]
+        for name, results, target in rows
+    ]
     print(table([f"Among {replay.MEMORIES:,} unrelated memories", "Target", "All", "Not tuned on"], cells))
 
 

@@ -202,6 +202,107 @@ tasks:
     fix: [clients/payments.py, "body = json.dumps(request.json)", "body = request.get_data()"]
     again: [npm run test:webhooks, "Error: Webhook HMAC mismatch: the computed signature differs from the one in the header"]
     asked: webhook signature checks always fail for incoming payment events
+  # From here on, written after the weights and the floor were fixed.
+  - command: pytest tests/test_contact_form.py
+    error: "E   AssertionError: 403 != 200 : Forbidden (CSRF cookie not set.): /contact/"
+    fix: [templates/contact.html, "<form method='post'>", "<form method='post'>{% csrf_token %}"]
+    again: [npx cypress run, "CypressError: POST /newsletter responded 403: CSRF verification failed. Request aborted."]
+    asked: submitting the form is forbidden, something about a missing CSRF token
+  - command: pytest tests/test_async_views.py
+    error: "E   RuntimeError: asyncio.run() cannot be called from a running event loop"
+    fix: [api/views.py, "rates = asyncio.run(fetch_rates())", "rates = await fetch_rates()"]
+    again: [python -m bot.main, "RuntimeError: This event loop is already running"]
+    asked: calling the coroutine from my handler complains that a loop is running already
+  - command: node server.js
+    error: "Error [ERR_REQUIRE_ESM]: require() of ES Module node_modules/node-fetch/src/index.js from server.js not supported."
+    fix: [server.js, "const fetch = require('node-fetch');", "const { default: fetch } = await import('node-fetch');"]
+    again: [npx jest, "SyntaxError: Cannot use import statement outside a module (node_modules/chalk is an ES module)"]
+    asked: I can't require this package because it is ESM only
+  - command: python -m shop.main
+    error: "ImportError: cannot import name 'db' from partially initialized module 'shop.models' (most likely due to a circular import)"
+    fix: [shop/models.py, "from shop.main import db", "from shop.extensions import db"]
+    again: [pytest tests/test_mail.py, "E   AttributeError: partially initialized module 'shop.mail' has no attribute 'sender'"]
+    asked: two modules import each other and the app won't start
+  - command: python etl/budget.py sheets/budget.xlsx
+    error: "xlrd.biffh.XLRDError: Excel xlsx file; not supported"
+    fix: [etl/budget.py, "pd.read_excel(path, engine='xlrd')", "pd.read_excel(path, engine='openpyxl')"]
+    again: [python etl/payroll.py, "ValueError: Your version of xlrd is 2.0.1. In xlrd >= 2.0, only the xls format is supported."]
+    asked: pandas refuses to open the .xlsx workbook, saying the format is unsupported
+  - command: python etl/revenue.py
+    error: "ValueError: could not convert string to float: '1,204.50'"
+    fix: [etl/revenue.py, "pd.read_csv(path)", "pd.read_csv(path, thousands=',')"]
+    again: [python etl/costs.py, "ValueError: Unable to parse string \"12,990.00\" as a number at position 3"]
+    asked: amounts with a thousands comma can't be converted to floats
+  - command: python etl/write_summary.py
+    error: "ValueError: dict contains fields not in fieldnames: 'region'"
+    fix: [etl/write_summary.py, "csv.DictWriter(out, fields)", "csv.DictWriter(out, fields, extrasaction='ignore')"]
+    again: [pytest tests/test_writer.py, "E   ExportError: DictWriter got a row with keys missing from its fieldnames (channel)"]
+    asked: writing the CSV fails when a row has extra keys that are not in the header fields
+  - command: python etl/events.py
+    error: "TypeError: can't compare offset-naive and offset-aware datetimes"
+    fix: [etl/events.py, "cutoff = datetime.now()", "cutoff = datetime.now(timezone.utc)"]
+    again: [python etl/sessions.py, "TypeError: Cannot subtract tz-naive and tz-aware datetime-like objects."]
+    asked: comparing timestamps breaks because only one of them has a time zone
+  - command: docker build -t shop .
+    error: "Error: pg_config executable not found.\npg_config is required to build psycopg2 from source."
+    fix: [requirements.txt, "psycopg2==2.9.9", "psycopg2-binary==2.9.9"]
+    again: [tox -e py312, "psycopg/psycopg.h:36:10: fatal error: libpq-fe.h: No such file or directory\nERROR: Failed building wheel for psycopg2"]
+    asked: psycopg2 won't build in the image
+  - command: python -m app.logging_setup
+    error: "configparser.InterpolationSyntaxError: '%' must be followed by '%' or '(', found: '%d %H'"
+    fix: [app/logging_setup.py, "ConfigParser()", "ConfigParser(interpolation=None)"]
+    again: [alembic current, "ValueError: invalid interpolation syntax in 'sqlite:///my%20app.db' at position 12"]
+    asked: a percent sign in the ini file breaks loading the settings
+  - command: ./scripts/deploy.sh staging
+    error: "bash: ./scripts/deploy.sh: Permission denied"
+    fix: chmod +x scripts/deploy.sh
+    again: [docker run shop:dev, "Error response from daemon: exec: \"./start.sh\": permission denied: not executable"]
+    asked: I'm not permitted to execute the deploy script
+  - command: npm ci
+    error: "npm error code ERESOLVE\nnpm error ERESOLVE unable to resolve dependency tree\nnpm error Could not resolve dependency: peer react@\"^17\" from react-table@7.0.0"
+    fix: [.npmrc, "fund=false", "fund=false\nlegacy-peer-deps=true"]
+    again: [pnpm install, "ERR_PNPM_PEER_DEP_ISSUES Unmet peer dependencies: react-chart needs react@^17, found 19.0.0"]
+    asked: npm install stops on conflicting peer dependencies
+  - command: alembic revision --autogenerate -m tags
+    error: "ERROR [alembic.util.messaging] Can't locate revision identified by '9be1c02d'"
+    fix: alembic stamp --purge 77c1
+    again: [flask db history, "alembic.script.revision.ResolutionError: No such revision or branch '51aa7f30'"]
+    asked: alembic looks for a revision that no longer exists since I switched branches
+  - command: python db/apply.py 0031
+    error: "psycopg2.errors.DependentObjectsStillExist: cannot drop column status of table orders because other objects depend on it\nDETAIL:  view open_orders depends on column status of table orders"
+    fix: [db/steps/0031.sql, "BEGIN;", "BEGIN;\nDROP VIEW open_orders;"]
+    again: [python db/apply.py 0034, "psycopg2.errors.FeatureNotSupported: cannot alter type of a column used by a view or rule"]
+    asked: I can't remove the column since a view still uses it
+  - command: python db/load_fixtures.py
+    error: "sqlite3.IntegrityError: FOREIGN KEY constraint failed"
+    fix: [db/load_fixtures.py, "tables = sorted(names)", "tables = metadata.sorted_tables"]
+    again: [python db/seed_demo.py, "psycopg2.errors.ForeignKeyViolation: insert or update on table \"lines\" violates foreign key \"lines_order_id_fkey\""]
+    asked: loading the fixtures violates a foreign key because children go in before their parents
+  - command: python db/apply.py 0040
+    error: "pymysql.err.OperationalError: (1071, 'Specified key was too long; max key length is 767 bytes')"
+    fix: [db/steps/0040.sql, "email VARCHAR(255) UNIQUE", "email VARCHAR(191) UNIQUE"]
+    again: [npx knex migrate:latest, "Error: ER_INDEX_COLUMN_TOO_LONG: Index column size too large. The maximum column size is 767 bytes."]
+    asked: MySQL says the key for my unique index is too long
+  - command: python sync/calendar.py
+    error: "oauthlib.oauth2.rfc6749.errors.TokenExpiredError: (token_expired) The access token has expired"
+    fix: [sync/calendar.py, "OAuth2Session(client_id)", "OAuth2Session(client_id, auto_refresh_url=REFRESH_URL)"]
+    again: [python sync/drive.py, "drive.AuthError: invalid_token: credentials expired, please refresh"]
+    asked: the calendar sync dies after an hour when its access token expires
+  - command: python sync/images.py
+    error: "OSError: [Errno 24] Too many open files"
+    fix: [sync/images.py, "aiohttp.TCPConnector(limit=0)", "aiohttp.TCPConnector(limit=50)"]
+    again: [node sync/thumbs.js, "Error: connect EMFILE: file descriptor limit reached, cannot open more sockets or files"]
+    asked: downloading everything at once hits the limit on open files
+  - command: python clients/catalog.py
+    error: "requests.exceptions.MissingSchema: Invalid URL 'catalog.example.com/items': No scheme supplied."
+    fix: [clients/catalog.py, "BASE = 'catalog.example.com'", "BASE = 'https://catalog.example.com'"]
+    again: [python clients/stock.py, "httpx.UnsupportedProtocol: Request URL is missing an 'http://' or 'https://' protocol."]
+    asked: the client rejects my base URL because it has no scheme
+  - command: pytest tests/test_partner_client.py
+    error: "E   httpx.HTTPStatusError: Redirect response '301 Moved Permanently' for url 'https://partner.example.com/orders'"
+    fix: [clients/partner.py, "httpx.Client(base_url=BASE)", "httpx.Client(base_url=BASE, follow_redirects=True)"]
+    again: [python clients/quotes.py, "quotes.ApiError: unexpected status 307 Temporary Redirect from /quotes to /quotes/"]
+    asked: httpx doesn't follow the partner API's redirect and raises instead
 
 # Prompts that no lesson and no memory bears on. Many are about the same kinds of work as the tasks.
 unrelated prompts:
@@ -285,6 +386,47 @@ unrelated prompts:
   - make a landing page for the spring campaign
   - write a cron expression for every weekday at nine
   - thanks, that is all for today
+  # From here on, written after the weights and the floor were fixed.
+  - add a star rating to each review
+  - explain how a hash table handles collisions
+  - write a haiku about autumn
+  - make the sidebar collapsible
+  - add an endpoint for cancelling a subscription
+  - break this long function into helpers
+  - show the price with the local currency symbol
+  - write a parser for arithmetic expressions
+  - let admins ban a user from the forum
+  - add breadcrumbs to the help pages
+  - what are the trade-offs between REST and gRPC?
+  - plot weekly signups as a line chart
+  - add a favourites table and the model for it
+  - write a wrapper around the maps geocoding API
+  - use a serif font for the article body
+  - turn this callback code into promises
+  - highlight the current menu item
+  - add a countdown timer to the quiz
+  - deduplicate the mailing list by email address
+  - how would you shard a chat application?
+  - make the error page look nicer
+  - write a solver for sudoku puzzles
+  - add a print stylesheet for invoices
+  - give each team its own avatar colour
+  - reorder the columns so that the name comes first
+  - implement infinite scroll in the feed
+  - what should I call this variable?
+  - add a confirmation dialog before deleting a photo
+  - write a tutorial for first-time contributors
+  - calculate shipping costs from weight and distance
+  - the modal closes when I click inside it
+  - add autocomplete to the city field
+  - create an RSS feed for the blog
+  - shuffle the deck without bias
+  - go on, and keep the same style as before
+  - lazy-load the pictures in the gallery
+  - compare these two approaches and pick one
+  - add a tag cloud to the archive page
+  - turn the to-do list into a kanban board
+  - let people sign up for a waiting list
 
 # Failures that no lesson bears on.
 unrelated errors:
@@ -308,3 +450,14 @@ unrelated errors:
   - "requests.exceptions.HTTPError: 404 Client Error: Not Found for url: https://docs.example.com/old"
   - "PermissionError: [Errno 13] Permission denied: '/var/log/app.log'"
   - "error: pathspec 'featur/cart' did not match any file(s) known to git"
+  # From here on, written after the weights and the floor were fixed.
+  - "UnboundLocalError: cannot access local variable 'total' where it is not associated with a value"
+  - "RuntimeError: dictionary changed size during iteration"
+  - "TypeError: unhashable type: 'list'"
+  - "java.lang.NullPointerException: Cannot invoke \"String.length()\" because \"name\" is null"
+  - "CONFLICT (content): Merge conflict in src/cart.js"
+  - "ReferenceError: window is not defined"
+  - "ValueError: math domain error"
+  - "main.c:14:5: error: expected ';' before 'return'"
+  - "RuntimeError: mat1 and mat2 shapes cannot be multiplied (32x10 and 20x5)"
+  - "Error: Too many re-renders. React limits the number of renders to prevent an infinite loop."

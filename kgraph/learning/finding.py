@@ -62,12 +62,12 @@ def candidates(store: Store, text: str) -> dict[str, tuple[Memory, float]]:
 
 def _matches(store: Store, text: str) -> Iterator[Match]:
     now, present, family = store.now(), words(text), topics.family(text)
-    for memory, score in candidates(store, text).values():
+    for memory, score in candidates(store, symptoms.gist(text)).values():
         tally = lessons.tally_of(memory)
         if tally is None or has_expired(memory, now) or store.successor(memory.id, now):
             continue
         claim = tally.claim
-        symptom = covered(symptoms.essence(claim.then), present)
+        symptom = covered(symptoms.essence(symptoms.gist(claim.then)), present)
         relevance = score + SYMPTOM * symptom + FAMILY * (family == claim.family != topics.NO_FAMILY)
         if relevance < FLOOR or symptoms.about_another(text, claim.then, claim.fix):
             continue

@@ -33,7 +33,9 @@ def recorded(tx: Transaction, name: str) -> bool:
     return bool(tx.find(EXPERIENCE, name) or tx.store.catalog.deleted(name))
 
 
-def observe(tx: Transaction, name: str, text: str, session: str, event: Event) -> Memory:
+def observe(
+    tx: Transaction, name: str, text: str, session: str, event: Event, metadata: dict[str, str] | None = None
+) -> Memory:
     """Store a piece of experience once. It names no entities, which would lead searches into it."""
     old, new = writing.compose(
         tx,
@@ -41,6 +43,7 @@ def observe(tx: Transaction, name: str, text: str, session: str, event: Event) -
         text,
         namespace=EXPERIENCE,
         kind="observation",
+        metadata=metadata,
         source=SOURCE,
         agent=event.agent or None,
         session=session,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from kgraph.learning import keeping
+from kgraph.learning import keeping, symptoms
 from kgraph.learning.episodes import Episode
 from kgraph.learning.events import Event, code
 from kgraph.learning.lessons import UNEXPLAINED, Claim
@@ -40,8 +40,12 @@ def claim_of(episode: Episode) -> Claim:
 
 
 def record_failure(tx: Transaction, session: str, failure: Event) -> Memory:
-    text = f"{failure.text}\n{code(failure.subject, 200)} failed."
-    return keeping.observe(tx, keeping.key("failure", session, failure.id), text, session, failure)
+    """Its value is only what tells the error from others, because the next such error is matched against it."""
+    name, seen = (
+        keeping.key("failure", session, failure.id),
+        {"command": failure.subject, "error": failure.text},
+    )
+    return keeping.observe(tx, name, symptoms.gist(failure.text), session, failure, seen)
 
 
 def record_fix(

@@ -9,7 +9,7 @@ _LINES, _LINE_CHARACTERS = 2, 220
 _TELLING = [
     re.compile(pattern)
     for pattern in (
-        r"^(?:Uncaught |Caused by: )?[\w.]*(?:Error|Exception|\.errors?\.\w+|\.exceptions?\.\w+)(?: ?\[\w+\])?: .*\w",
+        r"^(?:Uncaught |Caused by: )?[\w.]*(?:Error|Exception|\.[A-Z][a-z]+[A-Z]\w+)(?: ?\[\w+\])?: .*\w",
         r"(?i)(?:^|[\s\[])(?:error|fatal|panic|emerg|failed)(?:\[\w+\]| [A-Z]*\d+| \(\w+\))?[:\]] *\S"
         r"|^npm (?:ERR!|error) \w",
         r"(?i)not found|denied|refused|no such|cannot|can't|could not|unable to|invalid|unknown|unexpected|missing"
@@ -24,6 +24,15 @@ _EMPTY_OF_NEWS = re.compile(
     r"|\(background on this error.*|for (more|further) info.*"
 )
 _NAME = re.compile(r"""(?<!\w)['"]([^'"\s]{2,80})['"]""")
+#: What errors of every cause have in common: a library's path to a class, classes that say nothing, addresses, times.
+_BOILERPLATE = re.compile(
+    r"""(?<![\w.])(?:[a-z_]\w*\.){1,8}(?=[A-Z][a-z]*[A-Z]|Error|Exception)
+      | \b(?:Type|Value|Runtime|Attribute|Assertion|Operational|Programming|Syntax|Index|OS|IO|Api|HTTP|HTTPStatus|Axios)
+        Error\b:?
+      | (?:Client[ ]|Server[ ])?\b(?:Error|ERROR|Exception)\b(?::|(?=\])) | \berror: | \[Errno[ ]-?\d+\]
+      | (?:for[ ]url:?[ ]'?)?https?://\S+ | HTTPS?ConnectionPool\([^)]{0,200}\):? | \[\d[-\d :+,.TZ]{0,40}\]""",
+    re.VERBOSE,
+)
 _VOLATILE = re.compile(r"\d{1,2}|\d+\.\d+|\d{6,}|0x\w+|(?=.*\d)[0-9a-f]{7,}|line|position|errno")
 
 
@@ -44,6 +53,12 @@ def signature(output: str, *, guess: bool = True) -> str:
 
 def _joined(lines: list[str]) -> str:
     return " | ".join(clip(line, _LINE_CHARACTERS) for line in lines)
+
+
+def gist(text: str) -> str:
+    """An error without what would make it look like any other."""
+    shorter = _BOILERPLATE.sub("", text).strip()
+    return shorter if words(shorter) else text
 
 
 def essence(error: str) -> set[str]:

@@ -20,7 +20,7 @@ def test_a_fixed_failure_becomes_a_lesson_that_claims_only_what_was_seen(graph):
     assert (lesson.status, lesson.confidence, lesson.by) == ("unproven", 0.7, "observation")
     assert (lesson.domain, lesson.family, lesson.memory.kind) == ("data_processing", "encoding", "lesson")
     failure, fix = map(graph.get, lesson.evidence)
-    assert DECODE in failure.value
+    assert (failure.value, failure.metadata) == (DECODE, {"command": "python load.py", "error": DECODE})
     assert "cp1252" in fix.value
     assert {chain.nodes[0].key for chain in graph.why(lesson.memory)} == {failure.key, fix.key}
     assert [(e.source, e.target) for e in graph.edges(relation="fixes")] == [(fix.id, failure.id)]

@@ -176,3 +176,19 @@ def test_a_domain_needs_two_keywords_and_ties_go_to_the_first():
     assert topics.domain("a Flask route that reads CSV with pandas") == "web_backend"
     assert topics.apart("react component", "postgres query")
     assert not topics.apart("react component for a query", "postgres query")
+
+
+@pytest.mark.parametrize(
+    ("error", "gist"),
+    [
+        (
+            "requests.exceptions.HTTPError: 429 Client Error: Slow Down for url: https://a.example/b",
+            "429 Slow Down",
+        ),
+        ("sqlite3.OperationalError: database is locked", "database is locked"),
+        ("[2026-03-02 10:11:09 +0000] httpx.ReadTimeout: too slow", "ReadTimeout: too slow"),
+        ("TypeError", "TypeError"),
+    ],
+)
+def test_an_errors_gist_leaves_out_what_all_errors_share(error, gist):
+    assert symptoms.gist(error).split() == gist.split()
