@@ -1,7 +1,7 @@
 """Kùzu, Ladybug and Neo4j side by side, and what a server holds for each memory.
 
 Each back end runs in a process of its own, one after the other, through the public API on a new store. Neo4j is the
-server of the tests: it is started on loopback with a 1.5 GB heap and only Java's quick compiler, and shares this
+server of the tests: it is started on loopback with a 2 GB heap and only Java's quick compiler, and shares this
 machine's cores with kgraph. With KGRAPH_NEO4J_URI that server is used instead, under graph names of its own.
 
 - Loading Bitcoin OTC counts from the first `ingest` until Cypher has counted its edges. Nothing is embedded.

@@ -25,6 +25,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 POM = Path(__file__).with_name("pom.xml")
 BUILD = POM.parents[2] / "build"
 START_SECONDS = 240
+#: The quick compiler alone, and one collector thread: a short run on few cores never repays the others.
+JAVA_OPTIONS = (
+    "-Xms2g -Xmx2g -Xmn600m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+)
 SETTINGS = """
 server.bolt.listen_address=127.0.0.1:{port}
 server.bolt.advertised_address=127.0.0.1:{port}
@@ -80,8 +84,7 @@ class Server:
         return {"uri": self.uri, "user": "neo4j", "password": self.password}
 
     def start(self):
-        # The quick compiler alone, and one collector thread: a short run on few cores never repays the others.
-        java = ["java", "-Xmx1500m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", classpath()]
+        java = ["java", *JAVA_OPTIONS.split(), "-cp", classpath()]
         entry = [
             "org.neo4j.server.CommunityEntryPoint",
             f"--home-dir={self.home}",
