@@ -1,14 +1,15 @@
 """Whether the right lesson comes back, and whether unrelated prompts are left alone.
 
-Each task in tasks.yaml is replayed through the real `kgraph hook`, in a store that also holds 500 Hadoop bug
-reports and 500 turns of chat. When all are learned, each error comes back in a new session: once from another
-command in other words, and once as a user's description. A lesson is right if it was learned from that task.
-An unrelated prompt counts as left alone only if the hook prints nothing at all, so a bug report that it brings
-up counts against it.
+Each task in tasks.yaml is replayed through the real `kgraph hook`. When all are learned, each error comes back in
+a new session: once from another command in other words, and once as a user's description. A lesson is right if
+it was learned from that task. An unrelated prompt counts as left alone only if the hook prints nothing at all.
 
-The tasks and prompts are made up and model-labelled. The weights and the floor were chosen on the first part of each
-list and the rest was written afterwards, so the last column is the fairer one. This measures retrieval, not
-whether an agent then succeeds.
+It runs twice. Among 1,000 turns of chat, the other memories have nothing to do with software. With half of them
+Hadoop's bug reports, some are on a prompt's own subject (release notes, a Dockerfile), and still count against it.
+
+The tasks and prompts are made up and model-labelled. The weights and the floor for errors were chosen on the
+first part of each list and the rest was written afterwards; only the floor for prompts was chosen on all of it.
+This measures retrieval, not whether an agent then succeeds.
 """
 
 from collections.abc import Sequence
@@ -23,10 +24,10 @@ def _share(results: Sequence[bool]) -> str:
     return f"{sum(results) / len(results):.1%} ({sum(results)} of {len(results)})"
 
 
-def main() -> None:
+def _measure(title: str, reports: int) -> None:
     script = replay.script()
     tasks = script["tasks"]
-    with replay.running() as (hooks, graph):
+    with replay.running(reports) as (hooks, graph):
         for place, task in enumerate(tasks):
             for event in replay.solving(f"task-{place}", task):
                 hooks.send(event)
@@ -61,7 +62,12 @@ def main() -> None:
         [name, target, _share(results), _share(results[later[len(results)] :])]
         for name, results, target in rows
     ]
-    print(table([f"Among {replay.MEMORIES:,} unrelated memories", "Target", "All", "Not tuned on"], cells))
+    print(table([title, "Target", "All", "Written afterwards"], cells))
+
+
+def main() -> None:
+    _measure("Among 1,000 turns of chat", 0)
+    _measure("Among 500 turns of chat and 500 bug reports", 500)
 
 
 if __name__ == "__main__":

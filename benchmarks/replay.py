@@ -61,9 +61,9 @@ def solving(session: str, task: dict[str, Any]) -> list[Event]:
     ]
 
 
-def fill(graph: kgraph.Graph) -> None:
-    """Half bug reports and half chat, with their vectors from the cache."""
-    rows = [*next(gitbugs()).memories[: MEMORIES // 2]]
+def fill(graph: kgraph.Graph, reports: int = MEMORIES // 2) -> None:
+    """So many bug reports, and turns of chat for the rest."""
+    rows = [*next(gitbugs()).memories[:reports]]
     rows += [
         {"key": f"{place}/{row['key']}", "value": row["value"]}
         for place, corpus in enumerate(locomo())
@@ -91,7 +91,7 @@ class Hooks:
 
 
 @contextmanager
-def running() -> Iterator[tuple[Hooks, kgraph.Graph]]:
+def running(reports: int = MEMORIES // 2) -> Iterator[tuple[Hooks, kgraph.Graph]]:
     """A filled store with a background owner that has loaded its model."""
     compileall.compile_dir(Path(kgraph.__file__).parent, quiet=1)  # As installing does.
     for name in [name for name in os.environ if name.startswith("CLAUDE_")]:
@@ -99,7 +99,7 @@ def running() -> Iterator[tuple[Hooks, kgraph.Graph]]:
     with tempfile.TemporaryDirectory() as parent:
         folder = Path(parent, "store")
         with kgraph.open(folder, embedder=CachedModel()) as graph:
-            fill(graph)
+            fill(graph, reports)
         try:
             with attach(str(folder)) as graph:
                 graph.search("warm up")

@@ -202,7 +202,7 @@ tasks:
     fix: [clients/payments.py, "body = json.dumps(request.json)", "body = request.get_data()"]
     again: [npm run test:webhooks, "Error: Webhook HMAC mismatch: the computed signature differs from the one in the header"]
     asked: webhook signature checks always fail for incoming payment events
-  # From here on, written after the weights and the floor were fixed.
+  # From here on, written after the weights were fixed.
   - command: pytest tests/test_contact_form.py
     error: "E   AssertionError: 403 != 200 : Forbidden (CSRF cookie not set.): /contact/"
     fix: [templates/contact.html, "<form method='post'>", "<form method='post'>{% csrf_token %}"]
@@ -386,7 +386,7 @@ unrelated prompts:
   - make a landing page for the spring campaign
   - write a cron expression for every weekday at nine
   - thanks, that is all for today
-  # From here on, written after the weights and the floor were fixed.
+  # From here on, written after the weights were fixed.
   - add a star rating to each review
   - explain how a hash table handles collisions
   - write a haiku about autumn
@@ -450,7 +450,7 @@ unrelated errors:
   - "requests.exceptions.HTTPError: 404 Client Error: Not Found for url: https://docs.example.com/old"
   - "PermissionError: [Errno 13] Permission denied: '/var/log/app.log'"
   - "error: pathspec 'featur/cart' did not match any file(s) known to git"
-  # From here on, written after the weights and the floor were fixed.
+  # From here on, written after the weights were fixed.
   - "UnboundLocalError: cannot access local variable 'total' where it is not associated with a value"
   - "RuntimeError: dictionary changed size during iteration"
   - "TypeError: unhashable type: 'list'"

@@ -21,8 +21,8 @@ class Offer:
 
     lesson: str
     claim: Claim
-    #: The failure that it was offered for, if any.
-    occasion: Event | None = None
+    #: The error that it was offered for, if any.
+    occasion: str | None = None
     steps: list[Event] = field(default_factory=list)
     #: The command that still failed once the fix was in, and how much of the fix that was.
     in_vain: tuple[str, float] | None = None
@@ -36,7 +36,7 @@ class Offer:
         return covered(set(self.claim.remedy), done)
 
     def _about(self, failure: Event) -> bool:
-        recurs = self.occasion is not None and symptoms.same(self.occasion.text, failure.text)
+        recurs = self.occasion is not None and symptoms.same(self.occasion, failure.text)
         return recurs or symptoms.alike(self.claim.then, failure.text)
 
     def follow(self, event: Event, failures: Sequence[Event]) -> bool | None:
@@ -46,7 +46,7 @@ class Offer:
         """
         verdict = None
         if event.kind == "fail" and self.applied() >= APPLIED_WHOLE:
-            errors = [self.claim.then, *([self.occasion.text] if self.occasion else [])]
+            errors = [self.claim.then, *([self.occasion] if self.occasion else [])]
             if any(symptoms.same(error, event.text) for error in errors):
                 self.in_vain = event.subject, self.applied()
         elif event.kind == "pass" and self.applied() >= APPLIED:

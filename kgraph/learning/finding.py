@@ -13,6 +13,8 @@ from kgraph.store.store import Store
 
 #: No lesson is offered below this relevance, however poor the others are.
 FLOOR = 0.45
+#: A failure shows that help is needed. A prompt may be about anything, so it has to come closer.
+PROMPT_FLOOR = 0.49
 #: What cosine similarity, the keyword index, the error's own words and the error family give to relevance.
 MEANING, KEYWORDS, SYMPTOM, FAMILY = 0.8, 0.5, 0.3, 0.05
 MOST = 3
@@ -81,7 +83,7 @@ def _rank(match: Match) -> float:
     return match.relevance * (1 + 0.2 * match.lesson.confidence + 0.1 * (match.lesson.status == "proven"))
 
 
-def find(store: Store, texts: Collection[str]) -> list[Match]:
+def find(store: Store, texts: Collection[str], floor: float = 0) -> list[Match]:
     """The lessons worth offering for any of these texts, best first."""
     where, parameters = Filter(namespaces=(LESSONS,)).sql()
     if not (count := store.catalog.count(Memory, where, *parameters)):
@@ -89,7 +91,7 @@ def find(store: Store, texts: Collection[str]) -> list[Match]:
     matches = sorted((match for text in texts for match in _matches(store, text)), key=lambda m: m.relevance)
     best = {match.lesson.memory.key: match for match in matches}
     standing = [match for match in best.values() if best.keys().isdisjoint(match.lesson.contradicted_by)]
-    least = threshold(max((match.relevance for match in standing), default=0), count)
+    least = max(floor, threshold(max((match.relevance for match in standing), default=0), count))
     chosen = sorted((match for match in standing if match.relevance >= least), key=_rank, reverse=True)
     return chosen[:MOST]
 

@@ -35,7 +35,7 @@ class Agent:
 class Showing(msgspec.Struct, frozen=True, omit_defaults=True):
     agent: str = ""
     briefing: bool = False
-    occasion: Event | None = None
+    occasion: str | None = None
 
 
 class Session:

@@ -27,8 +27,8 @@ _NAME = re.compile(r"""(?<!\w)['"]([^'"\s]{2,80})['"]""")
 #: What errors of every cause have in common: a library's path to a class, classes that say nothing, addresses, times.
 _BOILERPLATE = re.compile(
     r"""(?<![\w.])(?:[a-z_]\w*\.){1,8}(?=[A-Z][a-z]*[A-Z]|Error|Exception)
-      | \b(?:Type|Value|Runtime|Attribute|Assertion|Operational|Programming|Syntax|Index|OS|IO|Api|HTTP|HTTPStatus|Axios)
-        Error\b:?
+      | \b(?:Type|Value|Runtime|Attribute|Assertion|Operational|Programming|Syntax|Index|OS|IO|Api|HTTP|HTTPStatus
+        |Axios)Error\b:?
       | (?:Client[ ]|Server[ ])?\b(?:Error|ERROR|Exception)\b(?::|(?=\])) | \berror: | \[Errno[ ]-?\d+\]
       | (?:for[ ]url:?[ ]'?)?https?://\S+ | HTTPS?ConnectionPool\([^)]{0,200}\):? | \[\d[-\d :+,.TZ]{0,40}\]""",
     re.VERBOSE,

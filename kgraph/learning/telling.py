@@ -63,7 +63,7 @@ class Telling:
             self._familiar = self._session.familiar(self._agent)
         return self._familiar
 
-    def _add(self, text: str, memories: Sequence[Memory] = (), occasion: Event | None = None) -> bool:
+    def _add(self, text: str, memories: Sequence[Memory] = (), occasion: str | None = None) -> bool:
         if fits := _size(text) < self._room:
             self._room -= _size(text) + 1
             self._blocks.append(text)
@@ -72,7 +72,7 @@ class Telling:
         return fits
 
     def _list(
-        self, title: str, lines: Sequence[tuple[str, Memory | None]], occasion: Event | None = None
+        self, title: str, lines: Sequence[tuple[str, Memory | None]], occasion: str | None = None
     ) -> None:
         heading = f"{title} {_QUOTED}\n"
         for line, memory in lines:
@@ -80,7 +80,7 @@ class Telling:
                 self._listed += [memory] if memory else []
                 heading = ""
 
-    def _lessons(self, title: str, matches: Sequence[Match], occasion: Event | None = None) -> None:
+    def _lessons(self, title: str, matches: Sequence[Match], occasion: str | None = None) -> None:
         # Left out only now, so that having seen the best lesson does not bring out worse ones.
         new = [match.lesson for match in matches if match.lesson.memory.id not in self.familiar]
         self._list(title, [(_entry(lesson), lesson.memory) for lesson in new], occasion)
@@ -141,13 +141,16 @@ class Telling:
         error = symptoms.signature(text[-_LONGEST_LOG:], guess=False) if text.count("\n") > 2 else ""
         text = text[:_LONGEST_PROMPT]
         self._lessons(
-            "Lessons from earlier work", finding.find(self._store, [text, error] if error else [text])
+            "Lessons from earlier work",
+            finding.find(self._store, [text, error] if error else [text], finding.PROMPT_FLOOR),
         )
         self._memories(text, PROMPT_TOKENS)
 
     def failure(self, event: Event) -> None:
         if symptoms.essence(event.text):
-            self._lessons("Lessons from errors like this one", finding.find(self._store, [event.text]), event)
+            self._lessons(
+                "Lessons from errors like this one", finding.find(self._store, [event.text]), event.text
+            )
             self._memories(event.text, FAILURE_TOKENS)
 
     def warning(self, command: str) -> None:

@@ -165,6 +165,18 @@ def test_a_session_from_a_cold_start_to_a_stalled_owner(cli, tmp_path):
     eventually(lambda: not courier.waiting(str(cli.store)))
 
 
+def test_an_encrypted_store_learns_from_a_cold_start_and_keeps_no_readable_text(cli, monkeypatch):
+    monkeypatch.setenv("KGRAPH_ENCRYPT_AT_REST", "1")
+    monkeypatch.setenv("KGRAPH_ENCRYPTION_KEY", "5a" * 32)
+    for event in replay.solving("one", TASK)[:3]:
+        hook(cli.store, event)
+    eventually(lambda: not courier.waiting(str(cli.store)), 90)
+    assert len(cli.json("review")) == 1
+    cli.stop()
+    written = b"".join(path.read_bytes() for path in cli.store.rglob("*") if path.is_file())
+    assert not [text for text in (b"load.py", b"cp1252", b"UnicodeDecodeError") if text in written]
+
+
 def test_the_session_of_a_reflecting_agent_is_guarded_and_not_observed(tmp_path):
     options = {"env": {"KGRAPH_REFLECTING": "1"}}
     assert hook(tmp_path / "store", before("rm -rf /"), **options)["permissionDecision"] == "deny"

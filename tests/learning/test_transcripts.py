@@ -91,7 +91,8 @@ def test_following_an_injected_lesson_is_no_discovery(graph, tmp_path):
     "refusal", ["please use another approach", f"The user doesn't want to proceed. They said:\n{DECODE}"]
 )
 def test_a_users_refusal_is_no_failure(graph, tmp_path, refusal):
-    assert graph.ingest(write(tmp_path / "a.jsonl", solved(error=refusal))).added == 0
+    report = graph.ingest(write(tmp_path / "a.jsonl", solved(error=refusal)))
+    assert (report.added, list(report.passed_over.values())) == (0, [1])
 
 
 def test_real_transcripts_without_a_fix_teach_nothing(graph, shared):

@@ -75,6 +75,8 @@ def _read_file(file: Path, sessions: dict[str, Batch]) -> None:
                 time = _time(record, time)
                 if call := _call(use, block, record):
                     batch.tool_calls.append(call | {"time": time})
+                else:
+                    batch.pass_over("a call that was refused, or shows no exit code")
     if batch and broken.problems:
         batch.passed_over["not JSON"] = batch.passed_over.get("not JSON", 0) + len(broken.problems)
 
