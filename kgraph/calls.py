@@ -36,7 +36,10 @@ class Call:
     retryable: bool = False
     direct: bool = False
     guest: bool = False
+    #: How many writes it has begun.
     writes: int = 0
+    #: The reply of each write that it has committed, in case it is run again from its start.
+    replies: dict[str, bytes] = field(default_factory=dict)
 
 
 _current: ContextVar[Call | None] = ContextVar("kgraph_call", default=None)

@@ -198,7 +198,10 @@ def _read_file(path: Path, known: Mapping[str, object]) -> dict[str, tuple[Any, 
                 nearest = difflib.get_close_matches(name, known, 1, 0)[0]
                 raise InvalidInput(f"{path}: there is no setting {name!r}. Did you mean {nearest!r}?")
 
-    walk(_parse_yaml(path.read_bytes(), str(path)) or {}, "")
+    try:
+        walk(_parse_yaml(path.read_bytes(), str(path)) or {}, "")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
     if any(name.endswith("encryption_key") for name in found):
         raise InvalidInput(
             f"{path}: a key beside the data protects nothing. Set KGRAPH_ENCRYPTION_KEY instead."

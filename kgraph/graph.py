@@ -11,7 +11,7 @@ from kgraph import calls
 from kgraph.algorithms.operations import Reasoning
 from kgraph.audit.operations import Auditing
 from kgraph.clock import parse_time
-from kgraph.errors import Unavailable
+from kgraph.errors import InvalidInput, Unavailable
 from kgraph.ingest.operations import Ingestion
 from kgraph.learning.operations import Learning
 from kgraph.lifecycle.operations import Lifecycle
@@ -56,6 +56,8 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
     def __init__(
         self, connection: Connection, *, session: str | None = None, as_of: str | None = None
     ) -> None:
+        if not isinstance(session, str | None):
+            raise InvalidInput(f"session: must be text, such as {str(session)[:60]!r}.")
         self._connection, self._session, self._as_of = connection, session, as_of
         self._last = threading.local()
         self._closed = False

@@ -29,6 +29,8 @@ MENTION = "mention"
 LESSONS, EXPERIENCE = "learned-lessons", "learned-experience"
 #: The namespace of the outcomes of tasks.
 FEEDBACK = "feedback"
+#: The topic of the notes that hold, for a memory or an edge, what each task's feedback did to it.
+TRACK_RECORD = "track-record"
 
 #: Relations whose source is the cause, and relations whose target is.
 CAUSE_IS_SOURCE = frozenset({"caused", "preceded", "supports", "changed"})

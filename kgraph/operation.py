@@ -16,6 +16,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 import msgspec
 
+from kgraph import calls
 from kgraph.errors import Conflict, InvalidInput, NotFound
 from kgraph.model import Memory, Results
 from kgraph.store.store import Store
@@ -89,8 +90,11 @@ class Operation:
         checked = self.check(arguments)
         if self.writes and not self.batchable:
             store.refresh()  # It may look memories up before it writes, and cannot simply be run again.
+        call = calls.current()
+        writes = call.writes
         for attempt in range(_ATTEMPTS):
             position = store.acknowledged
+            call.writes = writes  # Its writes keep their request ids, so none of them applies twice.
             try:
                 if self.batchable:
                     return store.write(

@@ -50,6 +50,11 @@ def _texts(value: Any) -> Iterator[str]:
         yield value
 
 
+def _is_item(memory: Memory) -> bool:
+    """Others may write to the same namespace."""
+    return memory.metadata.get("item") == memory.key
+
+
 def _fields(memory: Memory) -> dict[str, Any]:
     path, _, key = memory.key.partition("..")
     return {
@@ -130,7 +135,8 @@ class GraphStore(BaseStore):
             memory = self._graph.get(wanted, namespace=self._namespace)
         except NotFound:
             return None
-        return memory if memory.key == wanted else None  # A reference also matches other spellings of a path.
+        # A reference also matches other spellings of a path.
+        return memory if memory.key == wanted and _is_item(memory) else None
 
     def _put(self, op: PutOp) -> None:
         if op.value is None:
@@ -144,12 +150,14 @@ class GraphStore(BaseStore):
             if op.index is None
             else (t for path in op.index or () for t in get_text_at_path(value, path))
         )
+        key = f"{_path(op.namespace)}.{op.key}"
         self._graph.store(
-            f"{_path(op.namespace)}.{op.key}",
+            key,
             "\n".join(texts),
             namespace=self._namespace,
             tags=[_path(op.namespace[:length]) for length in range(1, len(op.namespace) + 1)],
-            metadata={"value": value, "ttl_minutes": op.ttl},
+            # Metadata that disagree keep consolidation from folding two users' equal items into one.
+            metadata={"item": key, "value": value, "ttl_minutes": op.ttl},
             ttl=None if op.ttl is None else op.ttl * 60,
         )
 
@@ -171,14 +179,14 @@ class GraphStore(BaseStore):
         while page := self._graph.memories(
             namespace=self._namespace, prefix=_path(prefix), limit=_PAGE, after=after
         ):
-            yield from page
+            yield from filter(_is_item, page)
             after = page[-1].id
 
     def _ranked(self, op: SearchOp, query: str) -> list[tuple[Memory, float | None]]:
         tags = [_path(op.namespace_prefix)] if op.namespace_prefix else None
         limit = MAX_LIMIT if op.filter else min(MAX_LIMIT, 2 * (op.offset + op.limit) + 10)
         hits = self._graph.search(query, namespace=self._namespace, tags=tags, limit=limit, expand=False)
-        return [(hit.memory, hit.score) for hit in hits if hit.memory.value]
+        return [(hit.memory, hit.score) for hit in hits if hit.memory.value and _is_item(hit.memory)]
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         found = (

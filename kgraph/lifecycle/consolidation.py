@@ -6,9 +6,20 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.clock import micros
-from kgraph.lifecycle import duplicates, feedback
+from kgraph.lifecycle import duplicates
 from kgraph.memories import upkeep
-from kgraph.model import EXPERIENCE, LESSONS, SECONDS_PER_DAY, TIERS, Edge, Memory, Record, strength
+from kgraph.model import (
+    EXPERIENCE,
+    LESSONS,
+    SECONDS_PER_DAY,
+    TIERS,
+    TRACK_RECORD,
+    Edge,
+    Memory,
+    Record,
+    strength,
+)
+from kgraph.store import witnesses
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 from kgraph.store.worker import Worker
@@ -22,8 +33,7 @@ _CHECK_SECONDS = 60
 #: Fading to half takes decay * days of ln 2.
 _HALVED = """
     json_extract(record, '$.decay') * (julianday(?) - julianday(json_extract(record, '$.last_reinforced'))) > 0.69
-    AND json_extract(record, '$.evidence') IS NULL AND json_extract(record, '$.witness_id') IS NULL
-    AND relation != 'supersedes'
+    AND json_extract(record, '$.evidence') IS NULL AND relation != 'supersedes'
 """
 
 
@@ -79,7 +89,7 @@ def promote(tx: Transaction) -> list[Promotion]:
     where = "expires > ? AND tier != 'semantic' AND namespace NOT IN (?, ?) AND n IN (SELECT memory FROM subjects)"
     promoted = []
     for memory in tx.store.catalog.select(Memory, where, micros(tx.now), LESSONS, EXPERIENCE):
-        record = tx.note(feedback.TRACK_RECORD, memory.id)
+        record = tx.note(TRACK_RECORD, memory.id)
         net = sum(1 if success else -1 for success, *_ in record.data.values()) if record else 0
         tier = memory.tier
         while tier in PROMOTION and net >= PROMOTION[tier][1]:
@@ -98,7 +108,7 @@ def _retire(tx: Transaction) -> list[str]:
     retired = []
     for page in tx.store.catalog.pages(Edge, _HALVED, tx.now.isoformat()):
         for edge in page:
-            if strength(edge, tx.now) < FADED:
+            if strength(edge, tx.now) < FADED and not witnesses.is_signed(tx, edge):
                 source, target = (
                     memory.key for memory in filter(None, map(tx.memory, (edge.source, edge.target)))
                 )
@@ -112,6 +122,8 @@ def _fold(tx: Transaction) -> list[Fold]:
     for group in tx.store.part(duplicates.Wordings).groups():
         survivors: list[Memory] = []
         for memory in filter(None, (tx.memory(each.id) for each in group)):
+            if witnesses.has_signatures(tx, memory):  # Folding would void them.
+                continue
             # A recurring event has many lookalikes, of which only the first and the latest can be its duplicate.
             places = dict.fromkeys(
                 [*range(min(5, len(survivors))), *range(max(0, len(survivors) - 5), len(survivors))]

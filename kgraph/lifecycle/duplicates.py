@@ -11,9 +11,18 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from kgraph.lifecycle import feedback
-from kgraph.memories import entities, fields, writing
-from kgraph.model import EXPERIENCE, FEEDBACK, LESSONS, TIERS, Edge, Memory, has_expired, strength
+from kgraph.memories import entities, fields, folding, writing
+from kgraph.model import (
+    EXPERIENCE,
+    FEEDBACK,
+    LESSONS,
+    TIERS,
+    TRACK_RECORD,
+    Edge,
+    Memory,
+    has_expired,
+    strength,
+)
 from kgraph.store import references
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -65,20 +74,13 @@ class Wordings:
         groups: dict[object, list[str]] = {}
         for page in catalog.pages(Memory, "kind NOT IN ('entity', 'task')"):
             for memory in page:
-                if memory.digest not in hashes:
-                    hashes[memory.digest] = (
-                        self._hashes[memory.digest] if memory.digest in self._hashes else _hash(memory.value)
-                    )
+                digest = memory.digest
+                if digest not in hashes:
+                    hashes[digest] = self._hashes[digest] if digest in self._hashes else _hash(memory.value)
                 standing = not has_expired(memory, now) and memory.id not in catalog.successions
-                plain = (
-                    memory.namespace not in _UNTOUCHED
-                    and not memory.key.startswith("/")
-                    and not memory.witness_id
-                )
-                if standing and plain and hashes[memory.digest] is not None:
-                    groups.setdefault((memory.namespace, memory.kind, hashes[memory.digest]), []).append(
-                        memory.id
-                    )
+                plain = memory.namespace not in _UNTOUCHED and not memory.key.startswith("/")
+                if standing and plain and hashes[digest] is not None:
+                    groups.setdefault((memory.namespace, memory.kind, hashes[digest]), []).append(memory.id)
         self._hashes = hashes
         for ids in groups.values():
             if len(ids) > 1:
@@ -108,10 +110,8 @@ def can_fold(tx: Transaction, survivor: Memory, duplicate: Memory) -> bool:
         return False
     if any(survivor.metadata.get(name, value) != value for name, value in duplicate.metadata.items()):
         return False
-    # Whoever linked the two took them for different things, and a signed edge is signed for these very ends.
-    return not any(
-        survivor.id in (edge.source, edge.target) or edge.witness_id for edge in tx.edges_of(duplicate.id)
-    )
+    # Whoever linked the two took them for different things.
+    return not any(survivor.id in (edge.source, edge.target) for edge in tx.edges_of(duplicate.id))
 
 
 def _move(tx: Transaction, edge: Edge, old: str, new: str) -> None:
@@ -120,12 +120,8 @@ def _move(tx: Transaction, edge: Edge, old: str, new: str) -> None:
     if there := tx.edge(source, edge.relation, target):
         weaker, stronger = sorted((moved, there), key=lambda each: strength(each, tx.now))
         evidence = "; ".join(dict.fromkeys(filter(None, (there.evidence, moved.evidence)))) or None
-        moved = (
-            there
-            if there.witness_id
-            else replace(
-                stronger, id=there.id, evidence=evidence, metadata=weaker.metadata | stronger.metadata
-            )
+        moved = replace(
+            stronger, id=there.id, evidence=evidence, metadata=weaker.metadata | stronger.metadata
         )
     if moved != there:
         tx.put(moved)
@@ -147,17 +143,10 @@ def fold(tx: Transaction, survivor: Memory, duplicate: Memory) -> Memory:
     for edge in tx.edges_of(duplicate.id):
         if not (edge.source == duplicate.id and edge.evidence == entities.NAMED_IN_TEXT):
             _move(tx, edge, duplicate.id, survivor.id)
-    inherited = [
-        (note.name, note.data) for note in tx.notes_about(duplicate.id) if note.topic == references.ALIAS
-    ]
-    if theirs := tx.note(feedback.TRACK_RECORD, duplicate.id):
-        ours = tx.note(feedback.TRACK_RECORD, survivor.id)
-        tx.put_note(
-            feedback.TRACK_RECORD, survivor.id, theirs.data | (ours.data if ours else {}), [survivor.id]
-        )
+    inherited = [note for note in tx.notes_about(duplicate.id) if note.topic == references.ALIAS]
+    if theirs := tx.note(TRACK_RECORD, duplicate.id):
+        ours = tx.note(TRACK_RECORD, survivor.id)
+        tx.put_note(TRACK_RECORD, survivor.id, theirs.data | (ours.data if ours else {}), [survivor.id])
     writing.remove(tx, duplicate)
-    names = [(duplicate.key, duplicate.namespace), (duplicate.key, None), (duplicate.id, None)]
-    for name, folded in [*inherited, *((references.alias_name(*each), duplicate.id) for each in names)]:
-        if not tx.note(references.ALIAS, name):
-            tx.put_note(references.ALIAS, name, folded, [survivor.id])
+    folding.leave_keys(tx, survivor, duplicate, inherited)
     return merged

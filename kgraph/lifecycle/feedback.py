@@ -7,16 +7,25 @@ from msgspec.structs import replace
 from kgraph import calls
 from kgraph.errors import NotFound
 from kgraph.memories import fields, writing
-from kgraph.model import FEEDBACK, Edge, Memory, Record, Refs, has_expired, is_placeholder, is_unproven
-from kgraph.store import references
+from kgraph.model import (
+    FEEDBACK,
+    TRACK_RECORD,
+    Edge,
+    Memory,
+    Record,
+    Refs,
+    has_expired,
+    is_placeholder,
+    is_unproven,
+)
+from kgraph.store import references, witnesses
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
-#: The topic of the notes that hold, for a memory or an edge, what each task's feedback did to it.
-TRACK_RECORD = "track-record"
 #: The share of the way to 1, or to 0, that the best or the worst result moves a confidence.
 RATE = 0.2
 _TASKS_KEPT = 50
+_UNNAMED = "unnamed"
 
 
 class Adjustment(Record, frozen=True):
@@ -99,7 +108,7 @@ def _adjust(
     base = min(1.0, max(0.0, record.confidence - undone))
     step = RATE * merit(True, quality) * (1 - base) if success else -RATE * (1 - (quality or 0) / 2) * base
     # A signed confidence is the witness's word, and changing it would void the signature.
-    changed = record if record.witness_id else replace(record, confidence=round(base + step, 6))
+    changed = record if witnesses.is_signed(tx, record) else replace(record, confidence=round(base + step, 6))
     if isinstance(changed, Edge):
         ends = list(filter(None, map(tx.memory, (changed.source, changed.target))))
         name = f"{ends[0].key} {changed.relation} {ends[1].key}"
@@ -157,7 +166,8 @@ def feedback(
         memories: The memories that it used.
         edges: The ids of the edges that it used.
     """
-    key = fields.key(task_id, "task_id") + (f":{fields.name(agent, 'agent')}" if agent else "")
+    # Never the bare id, which would make the key of the task's own memory ambiguous.
+    key = f"{fields.key(task_id, 'task_id')}:{fields.name(agent, 'agent') if agent else _UNNAMED}"
     quality = None if quality is None else fields.fraction(quality, "quality")
 
     def record(tx: Transaction) -> Feedback:

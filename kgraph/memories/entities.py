@@ -107,6 +107,14 @@ def extracted(tx: Transaction, memory: Memory) -> list[Edge]:
     ]
 
 
+def delete_with_entities(tx: Transaction, memory: Memory) -> None:
+    """Delete a memory with its edges, and the entities that only it named."""
+    mentioned = extracted(tx, memory)
+    tx.delete(memory)
+    for edge in mentioned:
+        drop_if_unused(tx, edge.target)
+
+
 def drop_if_unused(tx: Transaction, entity_id: str) -> None:
     entity = tx.memory(entity_id)
     if entity and is_mention(entity) and not tx.has_edges(entity_id):

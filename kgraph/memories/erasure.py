@@ -5,6 +5,7 @@ once, so a kill half-way, or another server's copy of the views, leaves nothing 
 """
 
 import shutil
+import sqlite3
 import threading
 
 import msgspec
@@ -12,9 +13,9 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.errors import Error
-from kgraph.memories import entities, history
+from kgraph.memories import entities, folding, history
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
-from kgraph.store import files, references
+from kgraph.store import files
 from kgraph.store.changes import ERASURE, unseal
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
@@ -48,32 +49,50 @@ def _blank(record: Stored) -> Stored:
     )
 
 
-def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
-    store = tx.store
-    doomed = history.lives(store, ref, namespace)
-    # Duplicates that were folded into it have the same text.
-    folded = {n.data for each in doomed for n in tx.notes_about(each) if n.topic == references.ALIAS}
-    doomed = sorted(folded - set(doomed)) + doomed
-    past = [
-        c.record for each in doomed for c in history.changes_of(store, each) if isinstance(c.record, Memory)
+def _versions(store: Store, identity: str) -> list[Memory]:
+    return [each.record for each in history.changes_of(store, identity) if isinstance(each.record, Memory)]
+
+
+def _lives(store: Store, ref: Ref, namespace: str | None) -> list[str]:
+    """What a reference has stood for. An id, too, brings the earlier lives of its key."""
+    *others, latest = history.lives(store, ref, namespace)
+    last = _versions(store, latest)[-1]
+    earlier = [
+        each for each, space in store.catalog.deleted(last.key) if space == last.namespace and each < latest
     ]
-    start = len(tx.changes)
+    return list(dict.fromkeys([*earlier, *others, latest]))
+
+
+def _folded(store: Store, memories: set[str]) -> list[str]:
+    """The duplicates that were folded into these and have not come back. Only the journal knows, after a deletion."""
+    entries = (
+        entry
+        for entry in store.journal.entries(0, store.acknowledged)
+        if entry.action == "note.put" and entry.memories in memories
+    )
+    notes = (change.record for change in unseal(entries, store.journal.codec))
+    folded = {note.data for note in notes if isinstance(note, Note) and folding.is_fold(note)}
+    return sorted(each for each in folded - memories if not store.catalog.memory(each))
+
+
+def _former_entities(store: Store, past: list[Memory]) -> list[str]:
+    """An entity's key is a piece of the text that named it, so those of earlier versions go too."""
+    names = {name for value in {memory.value for memory in past} for name in entities.names_in(value)}
+    deleted = (identity for name in names for identity, _ in store.catalog.deleted(name))
+    return [identity for identity in deleted if all(map(is_mention, _versions(store, identity)))]
+
+
+def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
+    """Must be the only work of its transaction."""
+    store, until = tx.store, tx.position
+    lives = _lives(store, ref, namespace)
+    doomed = _folded(store, set(lives)) + lives
+    past = [version for identity in doomed for version in _versions(store, identity)]
     for memory in filter(None, map(tx.memory, doomed)):
-        mentioned = entities.extracted(tx, memory)
-        tx.delete(memory)
-        for edge in mentioned:
-            entities.drop_if_unused(tx, edge.target)
-    doomed += [change.record.id for change in tx.changes[start:] if isinstance(change.record, Memory)]
-    # An entity's key is a piece of the text that named it, so those of earlier versions go too.
-    for name in {name for memory in past for name in entities.names_in(memory.value)}:
-        for identity, _ in store.catalog.deleted(name):
-            if all(
-                isinstance(c.record, Memory) and is_mention(c.record)
-                for c in history.changes_of(store, identity)
-            ):
-                doomed.append(identity)
-    tx.changes[start:] = [replace(change, record=_blank(change.record)) for change in tx.changes[start:]]
-    until = tx.position - (len(tx.changes) - start)
+        entities.delete_with_entities(tx, memory)
+    doomed += [change.record.id for change in tx.changes if isinstance(change.record, Memory)]
+    doomed += _former_entities(store, past)
+    tx.changes[:] = [replace(change, record=_blank(change.record)) for change in tx.changes]
     tx.put_note(ERASURE, str(tx.position), {"memories": sorted(set(doomed)), "until": until})
     return replace(past[-1], value="", tags=[], metadata={}, source=None, digest="")
 
@@ -99,7 +118,7 @@ class Eraser:
                     self._carry_out(due)
                 if self._mark:
                     files.write_mark(self._mark, {"done": [note.id for note in notes]})
-            except (OSError, Error) as error:
+            except (OSError, sqlite3.Error, Error) as error:
                 text = f"Deleted, but the text is not erased from disk yet; each write tries again. {error}"
                 calls.notice("erasure-pending", text, warning=True)
             else:
@@ -112,7 +131,7 @@ class Eraser:
             store.journal.erase(note.data["memories"], note.data["until"])
         store.discard_views()
         in_use = {follower.folder for follower in store.followers.values()}
-        for folder in set(store.views.glob("*")) - in_use if store.views else ():
+        for folder in set(store.views.glob("*/")) - in_use if store.views else ():
             shutil.rmtree(folder)  # Left by other settings.
 
     def _forget_events(self, memories: list[str]) -> None:

@@ -42,8 +42,7 @@ def lives(store: Store, ref: Ref, namespace: str | None) -> list[str]:
     catalog, text = store.catalog, ref if isinstance(ref, str) else ref.id
     if references.is_id(text) and any(each.record.key for each in changes_of(store, text)):  # type: ignore[union-attr]
         return [text]
-    live = references.lookup(catalog, text, namespace, store.now())
-    live = live or references.lookup(catalog, text, namespace, None)
+    live = references.lookup(catalog, text, namespace, store.now(), expired=True)
     for space, key in references.readings(text, namespace):
         gone = [each for each in catalog.deleted(key) if space in (None, each[1]) and key]
         if live:

@@ -19,11 +19,11 @@ def end(
 ) -> Memory:
     """The memory at one end of a new edge: one in `namespace` first, then any other, else a new entity there."""
     text = fields.key(ref if isinstance(ref, str) else ref.id, field)
-    memory = (namespace and tx.lookup(text, namespace)) or tx.lookup(text)
+    memory = (namespace and tx.lookup(text, namespace)) or tx.lookup(text, expired=True)
     if memory and is_mention(memory):
         memory = replace(memory, source=None)  # It now has a part of its own in the graph.
         tx.put(memory)
-    if memory := memory or references.lookup(tx, text, None, None):
+    if memory:
         return memory
     if references.is_id(text):
         raise NotFound(f"{field}: there is no memory with the id {text}. It may have been deleted.")
@@ -56,8 +56,6 @@ def compose_edge(
             f"target: {source.key!r} is also the source, and a memory cannot be linked to itself."
         )
     old = tx.edge(source.id, relation, target.id)
-    if relation == "supersedes" and not old:
-        refuse_circle(tx, source, target)
     base = old or Edge(
         id=tx.new_id(Edge),
         source=source.id,
@@ -81,7 +79,14 @@ def compose_edge(
     )
     if new.valid_from and new.valid_to and new.valid_to <= new.valid_from:
         raise InvalidInput(f"valid_to: must be later than valid_from ({new.valid_from:%Y-%m-%d %H:%M} UTC).")
+    if succeeds(tx, new) and not (old and succeeds(tx, old)):
+        refuse_circle(tx, source, target)
     return old, new
+
+
+def succeeds(tx: Transaction, edge: Edge) -> bool:
+    """Whether it is a `supersedes` that has not ended."""
+    return edge.relation == "supersedes" and (edge.valid_to is None or tx.now < edge.valid_to)
 
 
 def refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
@@ -89,13 +94,7 @@ def refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
     while waiting:
         current = waiting.pop()
         for edge in tx.edges_of(current):
-            ended = edge.valid_to is not None and edge.valid_to <= tx.now
-            if (
-                edge.relation == "supersedes"
-                and edge.target == current
-                and not ended
-                and edge.source not in seen
-            ):
+            if edge.target == current and edge.source not in seen and succeeds(tx, edge):
                 seen.add(edge.source)
                 waiting.append(edge.source)
     if older.id in seen:
@@ -159,9 +158,7 @@ def link(
 def existing(tx: Transaction, source: Ref, relation: str, target: Ref) -> Edge:
     relation, reverse = fields.relation(relation)
     refs = (target, source) if reverse else (source, target)
-    start, finish = (
-        tx.lookup(ref) or references.lookup(tx, ref, None, None) or tx.resolve(ref) for ref in refs
-    )
+    start, finish = (tx.resolve(ref, expired=True) for ref in refs)
     if edge := tx.edge(start.id, relation, finish.id):
         return edge
     keys = {start.id: start.key, finish.id: finish.key}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.config import Neo4j
-from kgraph.errors import InvalidInput
+from kgraph.errors import InvalidInput, Refused
 from kgraph.index.indexes import Indexes
 from kgraph.memories.erasure import Eraser
 from kgraph.model import SECONDS_PER_DAY
@@ -21,6 +21,7 @@ from kgraph.store.store import Store
 #: A session that nobody ended is removed once it has not been written to for this long.
 ABANDONED_SECONDS = 7 * SECONDS_PER_DAY
 _KEPT_OPEN = 32
+_FOLDERS = "[0-9a-f]" * 32 + "*"
 
 
 class Sessions:
@@ -75,7 +76,7 @@ class Sessions:
                 shutil.rmtree((self._root / name).rename(self._root / f"{name}.ended"))
 
     def sweep(self) -> None:
-        for folder in list(self._root.glob("*")) if self._root else ():
+        for folder in list(self._root.glob(_FOLDERS)) if self._root else ():
             written = max(path.stat().st_mtime for path in (folder, *folder.glob("journal.db*")))
             if folder.suffix or time.time() - written > ABANDONED_SECONDS:
                 self._remove(folder.name)
@@ -92,4 +93,6 @@ def end_session(store: Store, session: str | None = None) -> bool:
     """
     if not (session := session or calls.current().session):
         raise InvalidInput("session: name the session to end, or set KGRAPH_SESSION.")
+    if store.read_only:
+        raise Refused("This graph shows the past. End the session on the graph that `as_of` came from.")
     return store.part(Sessions).end(session)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kgraph.clock import optional_time, parse_duration
 from kgraph.errors import Conflict, InvalidInput, Refused
-from kgraph.memories import entities, erasure, fields, links
+from kgraph.memories import entities, erasure, fields, folding, links
 from kgraph.model import (
     DEFAULT_NAMESPACE,
     KINDS,
@@ -29,10 +29,7 @@ from kgraph.store.transaction import Transaction
 
 def _current(tx: Transaction, namespace: str, key: str) -> Memory | None:
     """The memory that storing this key would replace, or else the entity that it would fill in."""
-    named = tx.named(key)
-    if found := next((memory for memory in named if memory.namespace == namespace), None):
-        return found
-    return next(filter(is_placeholder, [*named, *tx.named(f"{namespace}:{key}")]), None)
+    return tx.find(namespace, key) or tx.placeholder(key) or tx.placeholder(f"{namespace}:{key}")
 
 
 def compose(
@@ -90,6 +87,8 @@ def compose(
 
 def save(tx: Transaction, old: Memory | None, new: Memory) -> None:
     """Put what `compose` gave, with the entities that its text names."""
+    if old:
+        folding.unfold(tx, old)
     tx.put(new)
     entities.update_mentions(tx, old, new)
 
@@ -161,12 +160,8 @@ def store(
         expires_at=expires_at,
         occurred_at=occurred_at,
     )
-    version = old.version if old and not has_expired(old, tx.now) else 0
-    if if_version is not None and if_version != version:
-        found = f"is at version {version}" if version else "does not exist"
-        raise Conflict(
-            f"if_version: {key!r} {found}, not at version {if_version}. Read it again and redo the edit."
-        )
+    if if_version is not None:
+        _check_version(tx, old or folding.folded_into(tx, memory.namespace, key), key, if_version)
     save(tx, old, memory)
     if embedding is not None:
         tx.supply_embedding(memory, embedding)
@@ -178,15 +173,21 @@ def store(
     return tx.store.show(memory)
 
 
+def _check_version(tx: Transaction, seen: Memory | None, key: str, expected: int) -> None:
+    version = seen.version if seen and not has_expired(seen, tx.now) else 0
+    if expected != version:
+        found = f"is at version {version}" if version else "does not exist"
+        raise Conflict(
+            f"if_version: {key!r} {found}, not at version {expected}. Read it again and redo the edit."
+        )
+
+
 def remove(tx: Transaction, memory: Memory) -> None:
     """Delete a memory with its edges, and the entities that only it named."""
-    mentioned = entities.extracted(tx, memory)
-    tx.delete(memory)
+    entities.delete_with_entities(tx, memory)
     for namespace in (memory.namespace, None):  # Or the key would go back to what it was once folded into.
         if alias := tx.note(references.ALIAS, references.alias_name(memory.key, namespace)):
             tx.delete(alias)
-    for edge in mentioned:
-        entities.drop_if_unused(tx, edge.target)
 
 
 def delete(
@@ -208,8 +209,8 @@ def delete(
     """
     if purge:
         return erasure.purge(tx, ref, namespace)
-    memory = (
-        tx.lookup(ref, namespace) or references.lookup(tx, ref, namespace, None) or tx.resolve(ref, namespace)
-    )
+    memory = tx.resolve(ref, namespace, expired=True)
+    if folding.unfold(tx, memory):
+        memory = tx.resolve(ref, namespace, expired=True)  # It may be one of the duplicates.
     remove(tx, memory)
     return tx.store.show(memory)

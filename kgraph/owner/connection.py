@@ -10,7 +10,7 @@ import msgspec
 
 from kgraph import calls, location, wire
 from kgraph.clock import Clock
-from kgraph.errors import Refused
+from kgraph.errors import Refused, Unavailable
 from kgraph.graph import Graph
 from kgraph.model import Embedder
 from kgraph.operation import Operation
@@ -41,14 +41,21 @@ class Shared:
         self._background = background
         self._owner: Owner | None = None
         self._taking = threading.Lock()
+        self._closed = False
 
     @property
     def service(self) -> Service | None:
         """The open store, if this process owns it."""
         return self._owner.service if self._owner and self._owner.pid == os.getpid() else None
 
+    def _check_open(self) -> None:
+        """A view of a closed graph must not take the store over, since nothing would let go of it again."""
+        if self._closed:
+            raise Unavailable("This graph has been closed. Open it again with kgraph.open().")
+
     def take_over(self, clock: Clock | None = None, embedder: Embedder | None = None) -> bool:
         with self._taking:
+            self._check_open()
             if not self.service and (lock := wire.take_lock(str(self.folder))) is not None:
                 owner = Owner(self.folder, lock, background=False)
                 owner.open(clock, embedder)
@@ -68,6 +75,7 @@ class Shared:
             wire.stop(owner) if owner else time.sleep(0.05)
 
     def call(self, operation: Operation, arguments: dict[str, Any], call: calls.Call) -> Any:
+        self._check_open()
         if not self.service:
             plain = msgspec.to_builtins(operation.check(arguments))
             message = wire.message(operation.name, plain, session=call.session, as_of=call.as_of)
@@ -85,6 +93,7 @@ class Shared:
 
     def close(self) -> None:
         with self._taking:
+            self._closed = True
             if self._owner and self.service:
                 self._owner.close()
 
@@ -109,9 +118,9 @@ def open(
     if folder == location.MEMORY:
         return Graph(InMemory(clock, embedder), session=session)
     shared = Shared(folder)
+    graph = Graph(shared, session=session)
     if clock or embedder:
         shared.insist(clock, embedder)
-    graph = Graph(shared, session=session)
     graph._ready()  # A store that cannot be used says so now.
     return graph
 

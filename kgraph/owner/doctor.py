@@ -13,8 +13,9 @@ from kgraph.index.indexes import Indexes
 from kgraph.model import Edge, Memory
 from kgraph.operation import Operations, operation
 from kgraph.store import files, sqlite_journal
-from kgraph.store.changes import FORMAT_VERSION, verify
+from kgraph.store.changes import FORMAT_VERSION
 from kgraph.store.embedded import is_encrypted
+from kgraph.store.journal import verify_chain
 from kgraph.store.store import Store
 
 _LOW_DISK = 200 << 20
@@ -31,7 +32,7 @@ class Finding(msgspec.Struct, frozen=True):
 
 def _journal(store: Store) -> Finding:
     try:
-        head = verify(store.journal.entries(0, store.acknowledged), store.journal.codec)
+        head = verify_chain(store.journal)
     except Damaged as error:
         mend = (
             "Restore a backup, or run `kgraph doctor --salvage saved.json` and import that into a new store."

@@ -91,6 +91,8 @@ class Owner:
             return True
 
     def call(self, name: str, arguments: Mapping[str, Any], call: calls.Call) -> Any:
+        if self._closed.is_set():
+            raise Unavailable("The store has been closed. Open it again.")
         if self.service is None or self.deleted():
             raise Unavailable(
                 f"The store {self.folder} was deleted or moved while it was open. Open it again."
@@ -150,6 +152,8 @@ class Owner:
                     time.sleep(0.005)
                 for reply in self.server.replies - self._waiting_for_exit:
                     reply.cut()
+                if self.deleted():
+                    self.service.store.abandon()
                 self.service.close()
         finally:
             _open.discard(self)

@@ -73,18 +73,23 @@ class Server(socketserver.ThreadingTCPServer):
         self.token = secrets.token_hex(32)
         #: The calls in progress.
         self.replies: set[Reply] = set()
-        self._thread = threading.Thread(
-            target=self.serve_forever, args=(3_600,), name="kgraph-server", daemon=True
-        )
+        self._stopping = False
+        self._thread = threading.Thread(target=self._accept, name="kgraph-server", daemon=True)
         self._thread.start()
 
+    def _accept(self) -> None:
+        while not self._stopping:
+            self.handle_request()
+
     def close(self) -> None:
-        stopper = threading.Thread(target=self.shutdown, daemon=True)
-        stopper.start()
-        while stopper.is_alive():  # The loop looks at its flag only when a connection wakes it.
-            socket.create_connection(("127.0.0.1", self.server_address[1])).close()
-            stopper.join(0.01)
+        """Starts no thread, which Python may refuse while it exits."""
+        self._stopping = True
+        socket.create_connection(("127.0.0.1", self.server_address[1])).close()  # Wakes the loop.
+        self._thread.join()
         self.server_close()
+
+    def verify_request(self, request: object, client_address: object) -> bool:
+        return not self._stopping
 
 
 class _Exchange(socketserver.StreamRequestHandler):

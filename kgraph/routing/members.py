@@ -17,10 +17,14 @@ from kgraph.store import sqlite_journal
 from kgraph.store.embedded import is_encrypted
 from kgraph.store.store import Store
 
+#: These say nothing of whose store it is.
+_USUAL_NAMES = ("", ".kgraph", "kgraph", ".git")
+
 
 def label(member: str) -> str:
     """How results name a back end. Another store's path is the server's own business."""
-    return os.path.basename(member)
+    names = [name for name in member.split(os.sep) if name not in _USUAL_NAMES]
+    return names[-1] if names else "kgraph"
 
 
 def _labelled(result: Any, route: str) -> Any:

@@ -21,7 +21,10 @@ class Merger:
     def __init__(self, members: Members, asked: Sequence[str]) -> None:
         self._members = members
         own = GLOBAL if str(members.store.folder) == members.folder(GLOBAL) else "project"
-        self._names = {member: own if member == DURABLE else label(member) for member in asked}
+        self._names: dict[str, str] = {}
+        for member in asked:
+            name = own if member == DURABLE else label(member)
+            self._names[member] = f"{name} {len(self._names) + 1}" if name in self._names.values() else name
 
     def _gather(self, name: str, arguments: Arguments) -> dict[str, Any]:
         """Each graph's answer, by its name. Trouble in the global store does not cost a project its own answer."""
@@ -62,14 +65,11 @@ class Merger:
             paging["limit"] = limit + max(0, offset)
         events: list[calls.Event] = []
         with calls.serving(calls.Call(events.append)):
-            found = sorted(
-                (each for part in self._gather(name, arguments | paging).values() for each in part),
-                key=lambda each: each.id,
-            )
+            parts = self._gather(name, arguments | paging).values()
+        found = sorted((each for part in parts for each in part), key=lambda each: each.id)
         page = found[offset:][:limit]
-        beyond = sum(
-            event["notice"]["count"] for event in events if event.get("notice", {}).get("code") == "limited"
-        )
+        notices = (event["notice"] for event in events if "notice" in event)
+        beyond = sum(notice["count"] for notice in notices if notice["code"] == "limited")
         if left := beyond + len(found[offset:]) - len(page):
             calls.notice("limited", f"{left:,} more {name} left out by the limit.", count=left)
         return page

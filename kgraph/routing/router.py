@@ -15,6 +15,8 @@ from kgraph.routing.routes import GLOBAL, SESSION, Routes
 from kgraph.store import references
 from kgraph.store.store import Store
 
+Step = tuple[Operation, Mapping[str, Any]]
+
 
 class Router:
     def __init__(self, store: Store) -> None:
@@ -23,25 +25,21 @@ class Router:
         store.part(Sessions).sweep()
 
     def run(self, operation: Operation, arguments: Mapping[str, Any]) -> Any:
-        given = arguments.get("session")
-        members = Members(self._store, given if isinstance(given, str) and given else calls.current().session)
-        homes = dict(self._homes(members, operation, arguments))
-        if len(set(homes.values())) > 1:
-            places = "; ".join(
-                f"{name[:80]!r} is {_place(home)}" for home, name in {v: k for k, v in homes.items()}.items()
-            )
-            raise InvalidInput(
-                f"An edge, a chain or a batch cannot span back ends: {places}. Store them in the same one."
-            )
+        steps = _steps(operation, arguments)
+        sessions = _sessions(steps)
+        members = Members(self._store, sessions[0] if sessions else calls.current().session)
+        homes = {ref: home for step in steps for ref, home in self._homes(members, *step)}
         if not homes and operation.name in MERGED:
             return self._merge(members, operation, arguments)
-        home = next(iter(homes.values()), DURABLE)
-        if home == SESSION and operation.writes and "key" in arguments and "session" in operation.parameters:
-            arguments = {**arguments, "session": members.session}
+        home = _one_home(homes)
         if not operation.writes and not members.exists(home) and (members.session or home != SESSION):
             raise NotFound(
                 f"There is no memory {next(iter(homes))[:200]!r}: nothing is kept {_place(home)} yet."
             )
+        if home == SESSION:
+            if len(sessions) > 1:
+                raise InvalidInput("A batch can write to the paths of only one session. Split it.")
+            arguments = _in_session(operation.name, arguments, members.session)
         result = members.run(home, operation, arguments)
         if operation.writes and (home != DURABLE or any(name.startswith("/") for name in homes)):
             ending = f" {members.session!r}, and ends with it" if home == SESSION else ""
@@ -50,12 +48,10 @@ class Router:
 
     def _reachable(self, members: Members, *, with_global: bool) -> list[str]:
         """The graphs that exist, the durable one first."""
-        folder = self._store.folder
-        personal = (
-            with_global and folder and str(folder) != members.folder(GLOBAL) and not calls.current().guest
-        )
-        candidates = dict.fromkeys([DURABLE, SESSION, *self._routes.others, *[GLOBAL] * bool(personal)])
-        return [member for member in candidates if members.exists(member)]
+        candidates, folder = [DURABLE, SESSION, *self._routes.others], self._store.folder
+        if with_global and folder and str(folder) != members.folder(GLOBAL) and not calls.current().guest:
+            candidates.append(GLOBAL)
+        return [member for member in dict.fromkeys(candidates) if members.exists(member)]
 
     def _merge(self, members: Members, operation: Operation, arguments: Mapping[str, Any]) -> Any:
         merge, with_global = MERGED[operation.name]
@@ -69,38 +65,30 @@ class Router:
         self, members: Members, operation: Operation, arguments: Mapping[str, Any]
     ) -> Iterator[tuple[str, str]]:
         """Each key and reference of a call, with its back end. Arguments of the wrong type are refused later."""
-        if operation.name == "batch":
-            for step in operation.check(arguments)["steps"]:
-                for name, inner in step.items():
-                    if name in STEPS:
-                        yield from self._homes(members, OPERATIONS[name], inner)
         if operation.writes and isinstance(key := arguments.get("key"), str):
             home = self._routes.of(key)
             yield key, DURABLE if str(arguments.get("kind")).lower() == "entity" else home
-        for name in operation.references:
-            value = arguments.get(name)
-            for ref in value if isinstance(value, list) else [value]:
-                if isinstance(ref, str) and name != "without":
-                    yield (
-                        ref,
-                        self._home(
-                            members, ref, arguments.get("namespace"), with_global=not operation.writes
-                        ),
-                    )
+        namespace = arguments.get("namespace")
+        for ref in _references(operation, arguments):
+            if references.is_id(ref):
+                yield ref, self._home_of_id(members, ref, with_global=not operation.writes)
+            else:
+                yield ref, self._home(members, ref, namespace if isinstance(namespace, str) else "")
 
-    def _home(self, members: Members, ref: str, namespace: object, *, with_global: bool) -> str:
-        """Where a reference leads. What was imported or mentioned under a routed path is found in the durable graph."""
-        if references.is_id(ref):
-            others = self._reachable(members, with_global=with_global)[1:]
-            if not others or self._store.catalog.memory(ref):
-                return DURABLE
-            return next(
-                (member for member in others if members.ask(member, "_memories_by_id", ids=[ref])), DURABLE
-            )
+    def _home_of_id(self, members: Members, identity: str, *, with_global: bool) -> str:
+        others = self._reachable(members, with_global=with_global)[1:]
+        if not others or self._store.catalog.memory(identity):
+            return DURABLE
+        return next(
+            (each for each in others if members.ask(each, "_memories_by_id", ids=[identity])), DURABLE
+        )
+
+    def _home(self, members: Members, ref: str, namespace: str) -> str:
+        """Where a key leads. What was imported or mentioned under a routed path is found in the durable graph."""
         space, colon, path = ("", "", ref) if ref.startswith("/") else ref.partition(":")
         if not path.startswith("/") or (colon and path.startswith("//")):
             return DURABLE
-        space = space or (namespace if isinstance(namespace, str) else "")
+        space = space or namespace
         if ".." in path.split("/") and _has(members, DURABLE, ref, space):
             return DURABLE
         home = self._routes.of(path)
@@ -109,15 +97,58 @@ class Router:
         return home
 
 
+def _steps(operation: Operation, arguments: Mapping[str, Any]) -> list[Step]:
+    """A call as the operations that it is made of. A batch refuses a wrong step itself."""
+    if operation.name != "batch":
+        return [(operation, arguments)]
+    steps = operation.check(arguments)["steps"]
+    return [(OPERATIONS[name], inner) for step in steps for name, inner in step.items() if name in STEPS]
+
+
+def _sessions(steps: list[Step]) -> list[str]:
+    """The sessions that a call names."""
+    given = (arguments.get("session") for _, arguments in steps)
+    return list(dict.fromkeys(each for each in given if isinstance(each, str) and each))
+
+
+def _in_session(operation: str, arguments: Mapping[str, Any], session: str | None) -> Mapping[str, Any]:
+    """The arguments with which each memory that is stored also says whose it is."""
+
+    def stamped(name: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**given, "session": session} if name == "store" else given
+
+    if operation == "batch":
+        steps = arguments["steps"]
+        return {"steps": [{name: stamped(name, inner) for name, inner in step.items()} for step in steps]}
+    return stamped(operation, arguments)
+
+
+def _references(operation: Operation, arguments: Mapping[str, Any]) -> Iterator[str]:
+    for name in operation.references:
+        value = arguments.get(name) if name != "without" else None
+        yield from (ref for ref in (value if isinstance(value, list) else [value]) if isinstance(ref, str))
+
+
+def _one_home(homes: Mapping[str, str]) -> str:
+    examples = {home: name for name, home in homes.items()}
+    if len(examples) > 1:
+        places = "; ".join(f"{name[:80]!r} is {_place(home)}" for home, name in examples.items())
+        raise InvalidInput(
+            f"An edge, a chain or a batch cannot span back ends: {places}. Store them in the same one."
+        )
+    return next(iter(examples), DURABLE)
+
+
 def _has(members: Members, member: str, ref: str, namespace: str) -> bool:
     try:
-        return members.exists(member) and bool(
+        if members.exists(member):
             members.ask(member, "get", ref=ref, namespace=None if ":" in ref else namespace or None)
-        )
-    except NotFound:
-        return False
+            return True
     except Ambiguous:
         return True
+    except NotFound:
+        pass
+    return False
 
 
 def _place(home: str) -> str:

@@ -29,6 +29,7 @@ CREATE INDEX IF NOT EXISTS memories_by_namespace ON memories (namespace, kind, t
 CREATE INDEX IF NOT EXISTS memories_by_session ON memories (session) WHERE session IS NOT NULL;
 CREATE INDEX IF NOT EXISTS memories_by_expiry ON memories (expires) WHERE expires IS NOT NULL;
 CREATE INDEX IF NOT EXISTS memories_mentioned ON memories (n) WHERE mention;
+CREATE INDEX IF NOT EXISTS entities_by_key ON memories (key) WHERE kind = 'entity';
 CREATE TABLE IF NOT EXISTS tags (tag TEXT, n INTEGER, PRIMARY KEY (tag, n)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS tags_by_memory ON tags (n);
 CREATE TABLE IF NOT EXISTS deleted (n INTEGER PRIMARY KEY, namespace TEXT, key TEXT);
@@ -122,13 +123,8 @@ class Catalog(View):
         #: The greatest number that any id has ever had.
         self.last_number: int = self.rows("SELECT coalesce(max(last), 0) FROM counter")[0][0]
         #: The `supersedes` edges, by the id of the memory that they replace.
-        self.successions = self._successions()
-
-    def _successions(self) -> dict[str, list[Edge]]:
-        found: dict[str, list[Edge]] = {}
-        for edge in self.select(Edge, "relation = 'supersedes'"):
-            found.setdefault(edge.target, []).append(edge)
-        return found
+        self.successions: dict[str, list[Edge]] = {}
+        self._apply_successions(self.select(Edge, "relation = 'supersedes'"), [])
 
     def apply(self, delta: Delta) -> None:
         with self._lock, self._db:
@@ -160,8 +156,20 @@ class Catalog(View):
         self._db.executemany("DELETE FROM edges WHERE n = ?", [(number(edge.id),) for edge in deleted])
         rows = [(number(e.id), number(e.source), number(e.target), e.relation, _json(e)) for e in put]
         self._db.executemany("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?, ?)", rows)
-        if any(edge.relation == "supersedes" for edge in (*put, *deleted)):
-            self.successions = self._successions()
+        self._apply_successions(put, deleted)
+
+    def _apply_successions(self, put: list[Edge], deleted: list[Edge]) -> None:
+        touched = {edge.id: edge.target for edge in (*put, *deleted) if edge.relation == "supersedes"}
+        if not touched:
+            return
+        successions = dict(self.successions)  # Readers hold no lock.
+        for target in set(touched.values()):
+            if kept := [edge for edge in successions.pop(target, ()) if edge.id not in touched]:
+                successions[target] = kept
+        for edge in put:
+            if edge.id in touched:
+                successions.setdefault(edge.target, []).append(edge)
+        self.successions = successions
 
     def _apply_notes(self, put: list[Note], deleted: list[Note]) -> None:
         if not put and not deleted:
@@ -243,6 +251,10 @@ class Catalog(View):
     def named(self, key: str) -> list[Memory]:
         """The memories with this key, in any namespace."""
         return self._few(Memory, "key = ?", key)
+
+    def entities(self, key: str) -> list[Memory]:
+        """Like `named`, without reading a key that thousands of namespaces share."""
+        return self._few(Memory, "key = ? AND kind = 'entity'", key)
 
     def matching(self, chosen: Filter, limit: int | None = None) -> list[Memory]:
         where, parameters = chosen.sql()

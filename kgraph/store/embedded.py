@@ -27,11 +27,7 @@ def open_embedded(folder: Path | None, settings: Settings) -> SqliteJournal:
         return SqliteJournal(None, Plain())
     path = folder / sqlite_journal.FILE_NAME
     if not path.exists():
-        if (folder / "views").exists() or path.with_suffix(".closed").exists():
-            raise Damaged(
-                f"The journal {path} is missing, though this store had one. Put it back from a backup, "
-                f"or delete the folder {folder} to start an empty store."
-            )
+        _check_unused(folder, path)
         sqlite_journal.create(path, _new_codec(settings)[1] if settings.encrypt_at_rest else {})
     meta = sqlite_journal.read_meta(path)
     codec, outdated = _codec(meta, settings)
@@ -39,6 +35,18 @@ def open_embedded(folder: Path | None, settings: Settings) -> SqliteJournal:
         _convert(folder, codec, meta, settings)
         codec = codec_for(sqlite_journal.read_meta(path), settings)
     return SqliteJournal(path, codec)
+
+
+def _check_unused(folder: Path, journal: Path) -> None:
+    if (folder / "views" / "catalog" / "catalog.db").exists() or journal.with_suffix(".closed").exists():
+        raise Damaged(
+            f"The journal {journal} is missing, though this store had one. Put it back from a backup, "
+            f"or delete the folder {folder} to start an empty store."
+        )
+    if (folder / "views").exists():  # kgraph deletes whatever is in there whenever it sees fit.
+        raise Refused(
+            f"{folder} is no store, and has a `views` of its own. Choose a new folder, such as {folder / '.kgraph'}."
+        )
 
 
 def _new_codec(settings: Settings) -> tuple[Codec, dict[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from kgraph.store.changes import Change, Codec, Embedding, Entry, Head
+from kgraph.store.changes import Change, Codec, Embedding, Entry, Head, verify
 
 #: How many replies are kept for callers that have to ask again.
 REPLIES_KEPT = 5_000
@@ -69,3 +69,15 @@ class Journal(Protocol):
         """Bytes on this machine's disk."""
 
     def close(self) -> None: ...
+
+
+def verify_chain(journal: Journal) -> Head:
+    """Check the whole chain while others write. It reads on to the very end, where a purge may have left its note."""
+
+    def entries() -> Iterator[Entry]:
+        done = 0
+        while (last := journal.head().number) > done:
+            yield from journal.entries(done, last)
+            done = last
+
+    return verify(entries(), journal.codec)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
+from kgraph.errors import Unavailable
 from kgraph.store.store import Store
 
 
@@ -13,6 +14,7 @@ class Pool:
         self._kept = kept
         self._stores: dict[Hashable, Store] = {}
         self._users: Counter[Hashable] = Counter()
+        self._closed = False
         self._changed = threading.Condition()
 
     def __contains__(self, key: Hashable) -> bool:
@@ -21,6 +23,8 @@ class Pool:
     @contextmanager
     def using(self, key: Hashable, open_store: Callable[[], Store]) -> Iterator[Store]:
         with self._changed:
+            if self._closed:  # Another process may own the files by now.
+                raise Unavailable("The store has been closed. Open it again.")
             store = self._stores[key] = self._stores.pop(key) if key in self._stores else open_store()
             self._users[key] += 1
         try:
@@ -44,5 +48,6 @@ class Pool:
 
     def close(self) -> None:
         with self._changed:
+            self._closed = True
             while self._stores:
                 self._stores.popitem()[1].close()

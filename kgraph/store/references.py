@@ -3,7 +3,7 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -16,7 +16,7 @@ from kgraph.model import Memory, Note, Ref, has_expired, is_mention
 from kgraph.store.catalog import Catalog
 
 #: The topic of notes that keep an old key resolving. Such a note is named by `alias_name()`, is about the
-#: memory meant, and holds the id that the key used to have.
+#: memory meant, and holds the id of the duplicate that was folded into it, or None for a renamed file.
 ALIAS = "alias"
 _ID = re.compile(r"m[0-7][0-9a-f]{15}")
 _SUGGESTIONS_FROM = 2_000
@@ -26,6 +26,8 @@ class Lookup(Protocol):
     """The catalogue, or a transaction's view of it."""
 
     def memory(self, wanted: str) -> Memory | None: ...
+
+    def find(self, namespace: str, key: str) -> Memory | None: ...
 
     def named(self, key: str) -> list[Memory]: ...
 
@@ -53,31 +55,30 @@ def readings(ref: str, namespace: str | None) -> Iterator[tuple[str | None, str]
         yield namespace, inside
 
 
-def lookup(state: Lookup, ref: Ref, namespace: str | None, now: datetime | None) -> Memory | None:
-    """The memory meant, or None. What has expired by `now` does not count."""
-
-    def visible(memory: Memory | None) -> bool:
-        return memory is not None and not (now and has_expired(memory, now))
-
+def lookup(
+    state: Lookup, ref: Ref, namespace: str | None, now: datetime | None, *, expired: bool = False
+) -> Memory | None:
+    """The memory meant, or None. What has expired by `now` counts only with `expired`, and if nothing else fits."""
     text = ref.id if isinstance(ref, Memory) else ref
-    if is_id(text) and visible(memory := state.memory(text)):
-        return memory
-    for space, key in readings(text, namespace):
-        found = [
-            memory for memory in state.named(key) if space in (None, memory.namespace) and visible(memory)
-        ]
+    for candidates in _candidates(state, text, namespace):
+        found = [memory for memory in candidates if memory and not (now and has_expired(memory, now))]
         found = [memory for memory in found if not is_mention(memory)] or found
         if len(found) > 1:
             choices = ", ".join(sorted(f"{memory.namespace}:{memory.key}" for memory in found)[:20])
             raise Ambiguous(f"{text!r} is a key in {len(found)} namespaces. Say which: {choices}")
         if found:
             return found[0]
+    return lookup(state, ref, namespace, None) if expired else None
+
+
+def _candidates(state: Lookup, text: str, namespace: str | None) -> Iterator[Sequence[Memory | None]]:
+    if is_id(text):
+        yield [state.memory(text)]
     for space, key in readings(text, namespace):
-        if (alias := state.note(ALIAS, alias_name(key, space))) and visible(
-            memory := state.memory(alias.memories[0])
-        ):
-            return memory
-    return None
+        yield state.named(key) if space is None else [state.find(space, key)]
+    for space, key in readings(text, namespace):
+        if alias := state.note(ALIAS, alias_name(key, space)):
+            yield [state.memory(alias.memories[0])]
 
 
 def not_found(catalog: Catalog, ref: Ref, namespace: str | None, now: datetime) -> NotFound:

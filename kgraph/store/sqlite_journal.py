@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kgraph.calls import log
-from kgraph.errors import Damaged, Error, Refused, Unavailable
+from kgraph.errors import Conflict, Damaged, Error, Refused, Unavailable
 from kgraph.store import files
 from kgraph.store.changes import FORMAT_VERSION, Codec, Embedding, Entry, Head, seal, verify
 from kgraph.store.journal import REPLIES_KEPT, Commit, Prepare
@@ -140,8 +140,8 @@ class SqliteJournal:
     def _transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
         with self._write_lock, _translated(self.path):
             self._writer.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self._writer.execute("BEGIN IMMEDIATE")
             with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
                 yield self._writer
 
     def head(self) -> Head:
@@ -151,8 +151,7 @@ class SqliteJournal:
     def commit(self, request: str, prepare: Prepare) -> Commit:
         # The store lets one thread write at a time, so the head cannot move while the commit is prepared.
         head = self.head()
-        earlier = self._rows("SELECT body FROM replies WHERE request = ?", request)
-        commit = prepare(head, self.codec.decode(earlier[0][0]) if earlier else None)
+        commit = prepare(head, self._earlier_reply(request))
         if commit.changes or commit.embeddings:
             with self._transaction() as db:
                 self._insert(seal(commit.changes, head, self.codec), commit.embeddings)
@@ -161,6 +160,12 @@ class SqliteJournal:
                     last = db.execute("INSERT INTO replies (request, body) VALUES (?, ?)", row).lastrowid
                     db.execute("DELETE FROM replies WHERE n <= ? - ?", (last, REPLIES_KEPT))
         return commit
+
+    def _earlier_reply(self, request: str) -> bytes | None:
+        rows = self._rows("SELECT body FROM replies WHERE request = ?", request)
+        if rows and not rows[0][0]:
+            raise Conflict("This call was carried out already, and a purge has since erased its reply.")
+        return self.codec.decode(rows[0][0]) if rows else None
 
     def append(
         self,
@@ -171,12 +176,12 @@ class SqliteJournal:
         """Add entries that are sealed already, as when a store is moved or encrypted."""
         with self._transaction() as db:
             self._insert(entries, embeddings)
-            rows = ((request, self.codec.encode(reply)) for request, reply in replies)
+            rows = ((request, reply and self.codec.encode(reply)) for request, reply in replies)
             db.executemany("INSERT INTO replies (request, body) VALUES (?, ?)", rows)
 
     def replies(self) -> list[tuple[str, bytes]]:
         rows = self._rows("SELECT request, body FROM replies ORDER BY n")
-        return [(request, self.codec.decode(body)) for request, body in rows]
+        return [(request, body and self.codec.decode(body)) for request, body in rows]
 
     def _insert(self, entries: Iterable[Entry], embeddings: Iterable[Embedding]) -> None:
         self._writer.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)
@@ -241,7 +246,9 @@ class SqliteJournal:
                     "UPDATE changes SET body = NULL WHERE number <= ? AND instr(memories, ?)", (until, memory)
                 )
                 db.execute("DELETE FROM embeddings WHERE memory = ?", (memory,))
-            db.execute("DELETE FROM replies")
+            db.execute(
+                "UPDATE replies SET body = x''"
+            )  # The request ids stay, so that no retry applies twice.
         with self._write_lock, self._read_lock, _translated(self.path):
             # Page splits leave copies of rows in unused space, and the write-ahead log holds old pages.
             self._writer.execute("VACUUM")

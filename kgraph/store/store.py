@@ -4,9 +4,8 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar, cast
 
-import msgspec
 from msgspec.structs import replace
 
 from kgraph import calls
@@ -15,14 +14,16 @@ from kgraph.config import Settings
 from kgraph.errors import Error, Refused, Unavailable
 from kgraph.model import Edge, Embedder, Memory, Ref, has_expired, holds, strength
 from kgraph.store import catalog, references, usage
+from kgraph.store.attempt import attempt, deliver
 from kgraph.store.catalog import Catalog, CatalogSnapshot
 from kgraph.store.changes import Change, Head, unseal
-from kgraph.store.journal import Commit, Journal
+from kgraph.store.journal import Commit, Journal, Prepare
+from kgraph.store.recent import Recent
 from kgraph.store.transaction import Transaction
 from kgraph.store.views import Follower, Moved, Snapshot, V
 
 T = TypeVar("T")
-_RECENT = 200
+_PROGRESS_STEP = 10_000
 #: Up to this many changes of other processes are fetched once for all the views; more, by each view in pages.
 _FETCHED_ONCE = 100_000
 
@@ -70,7 +71,7 @@ class Store:
         self._eager: list[Follower[Any]] = []
         self._listeners: list[Callable[[Commit], None]] = []
         self._parts: dict[type, Any] = {}
-        self._recent: Sequence[Change] = ()
+        self._recent = Recent()
         self._writer = threading.RLock()
         self._attaching = threading.RLock()
         self._news = threading.Condition()
@@ -94,8 +95,7 @@ class Store:
     def resolve(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory:
         """The memory that a reference means, as stored. Only with `expired` is an expired one found."""
         now = self.now()
-        memory = references.lookup(self.catalog, ref, namespace, now)
-        if memory := memory or (references.lookup(self.catalog, ref, namespace, None) if expired else None):
+        if memory := references.lookup(self.catalog, ref, namespace, now, expired=expired):
             return memory
         raise references.not_found(self.catalog, ref, namespace, now)
 
@@ -156,6 +156,8 @@ class Store:
         call = calls.current()
         call.writes += 1
         request = f"{call.request}.{call.writes}"
+        if request in call.replies:
+            return cast(T, deliver(call.replies[request], returns, call))
         reply, followed = b"", False
 
         def prepare(head: Head, earlier: bytes | None) -> Commit:
@@ -164,33 +166,34 @@ class Store:
             if earlier is not None:
                 reply = earlier
                 return Commit()
-            notices: list[calls.Event] = []
-
-            def listen(event: calls.Event) -> None:
-                (notices.append if "notice" in event else call.listener)(event)
-
             transaction = Transaction(self, head, request)
-            with calls.serving(calls.Call(listen, call.request, call.session)):
-                reply = msgspec.json.encode((work(transaction), notices))
+            reply = attempt(work, transaction, call)
             keep = call.retryable or self.journal.shared
             return Commit(transaction.changes, transaction.embeddings, reply if keep else None)
 
         try:
-            with self._writer:
-                commit = self.journal.commit(request, prepare)
-                # A retry that found its first attempt committed has followed those changes already.
-                if commit.changes and commit.changes[-1].number > self.acknowledged:
-                    self._remember(commit.changes)
-                    self._publish(commit.changes[-1].number)
+            commit = self._commit(request, prepare)
         finally:
             if followed:  # Not from `prepare`: a listener may wait for the locks that are held there.
                 self._tell(Commit())
-        # Decoding also gives the caller records of its own, which share no list with those that the views hold.
-        result, notices = msgspec.json.decode(reply, type=tuple[returns, list[calls.Event]])
-        for event in notices:  # Only now, so that nothing is announced that was not committed.
-            call.listener(event)
+        call.replies[request] = reply
+        result: T = deliver(reply, returns, call)
         self._tell(commit)
-        return result  # type: ignore[no-any-return]
+        return result
+
+    def _commit(self, request: str, prepare: Prepare) -> Commit:
+        with self._writer:
+            try:
+                commit = self.journal.commit(request, prepare)
+                # A retry that found its first attempt committed has followed those changes already.
+                if commit.changes and commit.changes[-1].number > self.acknowledged:
+                    self._recent.add(commit.changes)
+                    self._publish(commit.changes[-1].number)
+            except KeyboardInterrupt:
+                if not self.journal.shared:  # If the write got in, the user's next look must show it.
+                    self._acknowledge(self.journal.head().number)
+                raise
+        return commit
 
     def follow(self, number: int) -> None:
         """Take in what other processes have appended to a shared journal, up to that change."""
@@ -209,35 +212,33 @@ class Store:
         if number <= self.acknowledged:
             return False
         if number - self.acknowledged <= _FETCHED_ONCE:
-            self._remember(self.changes(self.acknowledged, number))
+            self._recent.add(self.changes(self.acknowledged, number))
         self._publish(number)
         return True
-
-    def _remember(self, changes: Sequence[Change]) -> None:
-        adjoining = self._recent and changes and self._recent[-1].number + 1 == changes[0].number
-        self._recent = [*self._recent, *changes] if adjoining else changes
 
     def _publish(self, number: int) -> None:
         try:
             for follower in (self._catalog, *self._eager):
-                start = follower.position
-                for position in range(start + 10_000, number, 10_000) if follower.loaded else ():
-                    follower.catch_up(position)
-                    calls.progress("Indexing", position - start, number - start)
                 if follower.loaded:
-                    follower.catch_up(number)
+                    _catch_up_visibly(follower, number)
         except Exception as error:  # noqa: BLE001 (the write is committed; the next reader tries the view again)
             calls.log.warning("A view fell behind the journal with %s", type(error).__name__)
         finally:
-            self._recent = self._recent[-_RECENT:]
-            with self._news:
-                self.acknowledged = number
-                self._news.notify_all()
+            self._acknowledge(number)
+
+    def _acknowledge(self, number: int) -> None:
+        self._recent.trim()
+        with self._news:
+            self.acknowledged = number
+            self._news.notify_all()
 
     def _tell(self, commit: Commit) -> None:
         for listener in self._listeners:
             try:
-                listener(commit)
+                try:
+                    listener(commit)
+                except Moved:  # A purge discarded the view that it was reading.
+                    listener(commit)
             except Exception as error:  # noqa: BLE001 (nothing that follows a commit may fail it)
                 calls.notice("index-behind", f"Stored, but not fully indexed yet: {error}", warning=True)
 
@@ -245,11 +246,8 @@ class Store:
 
     def changes(self, after: int, until: int) -> Sequence[Change]:
         """The changes numbered in (after, until] that have not been erased."""
-        recent = self._recent
-        if recent and recent[0].number <= after + 1 and until <= recent[-1].number:
-            found = recent[after + 1 - recent[0].number : until + 1 - recent[0].number]
-            if recent[-1].number - recent[0].number + 1 == len(recent):
-                return found
+        if (found := self._recent.between(after, until)) is not None:
+            return found
         return list(unseal(self.journal.entries(after, until), self.journal.codec))
 
     def fingerprint(self, number: int) -> str | None:
@@ -304,7 +302,7 @@ class Store:
     def discard_views(self) -> None:
         """Drop every view, in memory and on disk. Each is rebuilt from the journal when next needed."""
         with self._writer:
-            self._recent = ()
+            self._recent.clear()
             for follower in list(self.followers.values()):
                 follower.discard()
             self.generation += 1
@@ -316,6 +314,12 @@ class Store:
     def replay(self, until: int, time: datetime) -> Self:
         """What this store held after that change, with its clock stopped at `time`."""
         return type(self)(None, self.settings, self.journal, lambda: time, self.embedder, until=until)
+
+    def abandon(self) -> None:
+        """Write no more views: the folder has gone, and another store may stand in its place."""
+        self.views = None
+        for follower in list(self.followers.values()):
+            follower.folder = None
 
     def close(self) -> None:
         for part in reversed(list(self._parts.values())):
@@ -329,6 +333,14 @@ class Store:
             self.usage.close()
             if not self.read_only:
                 self.journal.close()
+
+
+def _catch_up_visibly(follower: Follower[Any], number: int) -> None:
+    start = follower.position
+    for position in range(start + _PROGRESS_STEP, number, _PROGRESS_STEP):
+        follower.catch_up(position)
+        calls.progress("Indexing", position - start, number - start)
+    follower.catch_up(number)
 
 
 def show_edge(edge: Edge, at: datetime) -> Edge:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgraph.clock import from_micros, micros
 from kgraph.errors import InvalidInput
-from kgraph.model import Edge, Memory, Note, Ref, Stored, edge_id, number
+from kgraph.model import Edge, Memory, Note, Ref, Stored, edge_id, is_placeholder, number
 from kgraph.store import references
 from kgraph.store.changes import Change, Embedding, Head, stamp
 
@@ -36,9 +36,13 @@ class Transaction:
         self._last_number = max(self._catalog.last_number, start % (1 << 62))
         self._records: dict[str, Any] = {}
         self._keys: dict[str, dict[str, None]] = {}
+        self._placeholders: dict[str, dict[str, None]] = {}
+        self._names: dict[tuple[str, str], str] = {}
         self._triples: dict[tuple[str, str, str], str] = {}
         self._notes: dict[tuple[str, str], str] = {}
         self._attached: dict[str, list[str]] = {}
+        #: The ids of the edges that stand, for the memories that `has_edges` was asked about.
+        self._standing: dict[str, set[str]] = {}
 
     def trial(self) -> "Transaction":
         """A transaction from the same starting point that is never committed, for a dry run."""
@@ -65,14 +69,21 @@ class Transaction:
         return [memory for memory in found if memory.key == key]
 
     def find(self, namespace: str, key: str) -> Memory | None:
-        return next((memory for memory in self.named(key) if memory.namespace == namespace), None)
+        stored, mine = self._catalog.find(namespace, key), self._names.get((namespace, key))
+        found = self._overlaid([stored] if stored else [], [mine] if mine else [])
+        return next((each for each in found if (each.namespace, each.key) == (namespace, key)), None)
 
-    def lookup(self, ref: Ref, namespace: str | None = None) -> Memory | None:
-        """The memory that a reference means, unless it has expired."""
-        return references.lookup(self, ref, namespace, self.now)
+    def placeholder(self, key: str) -> Memory | None:
+        """The entity that storing this key would fill in, in whichever namespace."""
+        found = self._overlaid(self._catalog.entities(key), self._placeholders.get(key, ()))
+        return next((each for each in found if each.key == key and is_placeholder(each)), None)
 
-    def resolve(self, ref: Ref, namespace: str | None = None) -> Memory:
-        if memory := self.lookup(ref, namespace):
+    def lookup(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory | None:
+        """The memory that a reference means. Only with `expired` is an expired one found."""
+        return references.lookup(self, ref, namespace, self.now, expired=expired)
+
+    def resolve(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory:
+        if memory := self.lookup(ref, namespace, expired=expired):
             return memory
         raise references.not_found(self._catalog, ref, namespace, self.now)
 
@@ -88,12 +99,13 @@ class Transaction:
         return self._overlaid(stored, [each for each in self._attached.get(memory, ()) if each[0] == "e"])
 
     def has_edges(self, memory: str) -> bool:
-        """Like `edges_of`, without reading all of a hub's."""
-        mine = [each for each in self._attached.get(memory, ()) if each[0] == "e"]
-        n = number(memory)
-        query = "SELECT n FROM edges WHERE source = ? OR target = ? LIMIT ?"
-        stored = [edge_id(found) for (found,) in self._catalog.rows(query, n, n, len(mine) + 1)]
-        return any(self._records.get(each, True) for each in (*stored, *mine))
+        """Like `edges_of`, but cheap to ask of a hub after each of its edges is deleted."""
+        if memory not in self._standing:
+            stored = self._catalog.numbers(Edge, "source = ? OR target = ?", number(memory), number(memory))
+            mine = [each for each in self._attached.get(memory, ()) if each[0] == "e"]
+            ids = (*map(edge_id, stored), *mine)
+            self._standing[memory] = {each for each in ids if self._records.get(each, True)}
+        return bool(self._standing[memory])
 
     def note(self, topic: str, name: str) -> Note | None:
         known = self._notes.get((topic, name))
@@ -141,8 +153,14 @@ class Transaction:
         if isinstance(record, Edge):
             self._triples[record.source, record.relation, record.target] = record.id
             ends = (record.source, record.target)
+            for standing in (self._standing[end] for end in ends if end in self._standing):
+                (standing.discard if deleted else standing.add)(record.id)
         elif isinstance(record, Memory):
             self._keys.setdefault(record.key, {})[record.id] = None
+            if not deleted:
+                self._names[record.namespace, record.key] = record.id
+            if is_placeholder(record):
+                self._placeholders.setdefault(record.key, {})[record.id] = None
         else:
             self._notes[record.topic, record.name] = record.id
             ends = record.memories

@@ -93,6 +93,20 @@ class Feed(Protocol):
         """Tells this journal's change of that number from any other journal's; None if there is none."""
 
 
+class _Lock(fasteners.ReaderWriterLock):  # type: ignore[misc]
+    """The library leaves a writer in its queue when Ctrl-C ends the wait, and all others would wait for ever."""
+
+    def _acquire_write_lock(self, me: object) -> None:
+        try:
+            super()._acquire_write_lock(me)
+        except BaseException:
+            with self._cond:
+                if me in self._pending_writers:
+                    self._pending_writers.remove(me)
+                self._cond.notify_all()
+            raise
+
+
 V = TypeVar("V", bound=View)
 
 
@@ -120,7 +134,7 @@ class Follower(Generic[V]):
         self._on_disk = False
         self._closed = False
         self._advancing = threading.RLock()
-        self._lock = fasteners.ReaderWriterLock()
+        self._lock = _Lock()
 
     @property
     def loaded(self) -> bool:
@@ -154,6 +168,8 @@ class Follower(Generic[V]):
                     return self._advance(target, folder)
                 except (Damaged, Refused, Unavailable):
                     raise
+                except Moved:  # The catalogue was discarded while this view was loaded from it.
+                    self.discard()
                 except Exception as error:  # noqa: BLE001 (whatever broke the view, the journal can rebuild it)
                     self.fault = f"{type(error).__name__}: {error}"[:300]
                     log.info("Rebuilding a view after %s", type(error).__name__)
@@ -165,15 +181,22 @@ class Follower(Generic[V]):
         while self.position < target:
             until = min(target, self.position + view.batch)
             delta = Delta.of(self._feed.changes(self.position, until))
-            with self._lock.write_lock():
-                view.apply(delta)
-                self.position = until
+            self._apply(view, delta, until)
         if view.worn():
             self.discard()
             self._view = self._view or self._open(folder)
             return self._advance(target, folder) if self.position < target else self._view
         self._view = view
         return view
+
+    def _apply(self, view: V, delta: Delta, position: int) -> None:
+        with self._lock.write_lock():
+            try:
+                view.apply(delta)
+                self.position = position
+            except BaseException:  # Ctrl-C too: half a delta must be neither read nor saved.
+                self.discard()
+                raise
 
     def _open(self, folder: Path | None) -> V:
         position = self._saved_position(folder) if folder else None

@@ -13,7 +13,9 @@ from typing import Protocol
 import msgspec
 
 from kgraph.model import Edge, Memory, Note, is_placeholder
+from kgraph.store.changes import memories_of
 from kgraph.store.store import Store
+from kgraph.store.transaction import Transaction
 
 #: The topics of the notes that hold signatures, and the keys that this store's user trusts or has revoked.
 SIGNATURE, KEY = "signature", "witness-key"
@@ -24,8 +26,14 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
 
+def _is_blank(memory: Memory) -> bool:
+    """A file can call any record a placeholder, so what it holds decides."""
+    empty = not (memory.value or memory.tags or memory.metadata)
+    return is_placeholder(memory) and memory.kind == "entity" and empty
+
+
 def content(memory: Memory) -> str:
-    said = () if is_placeholder(memory) else (memory.kind, memory.digest, memory.tags, memory.metadata)
+    said = () if _is_blank(memory) else (memory.kind, memory.digest, memory.tags, memory.metadata)
     return _digest(memory.namespace, memory.key, *said)
 
 
@@ -35,14 +43,16 @@ def claim(record: Memory | Edge) -> str:
         return _digest(
             record.relation, record.confidence, record.decay, *validity, record.evidence, record.metadata
         )
-    origin = (
-        () if is_placeholder(record) else (record.occurred_at, record.source, record.agent, record.confidence)
-    )
+    origin = () if _is_blank(record) else (record.occurred_at, record.source, record.agent, record.confidence)
     return _digest(content(record), *origin)
 
 
 def witness_id(public_key: bytes) -> str:
     return hashlib.sha256(public_key).hexdigest()[:32]
+
+
+def _name(witness: str, subject: str, covers: list[str]) -> str:
+    return f"{witness}:{_digest(subject, covers)}"
 
 
 @functools.lru_cache(maxsize=200_000)
@@ -79,7 +89,7 @@ class Signature(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return f"{self.witness}:{_digest(self.subject, self.covers)}"
+        return _name(self.witness, self.subject, self.covers)
 
     @property
     def authentic(self) -> bool:
@@ -115,6 +125,29 @@ def covered(subject: Sequence[Memory | Edge]) -> list[str]:
     return [claim(subject[0]), *(content(end) for end in subject[1:] if isinstance(end, Memory))]
 
 
+def upheld(records: Records, note: Note) -> list[Memory | Edge]:
+    """What a signature is about, if it is authentic and covers the present version."""
+    signature = signature_in(note)
+    if signature is None:
+        return []
+    subject = signed(records, note.memories, signature.relation)
+    return subject if subject and covered(subject) == signature.covers and signature.authentic else []
+
+
+def is_signed(tx: Transaction, record: Memory | Edge) -> bool:
+    """Whether its `witness_id` has a signature behind it, for the record as it is now."""
+    relation = record.relation if isinstance(record, Edge) else None
+    if not record.witness_id or not (subject := signed(tx, memories_of(record), relation)):
+        return False
+    note = tx.note(SIGNATURE, _name(record.witness_id, type(record).__name__.lower(), covered(subject)))
+    return note is not None and upheld(tx, note) == subject
+
+
+def has_signatures(tx: Transaction, memory: Memory) -> bool:
+    """Whether a signature covers this memory as it is now, by itself or as the end of an edge."""
+    return any(note.topic == SIGNATURE and upheld(tx, note) for note in tx.notes_about(memory.id))
+
+
 def standings(keys: Iterable[Note]) -> dict[str, str]:
     return {note.name: REVOKED if note.data["revoked_at"] else TRUSTED for note in keys}
 
@@ -125,10 +158,9 @@ def vouched_for(
     """The signatures that are a trusted witness's and hold for the present version, each with its subject."""
     standing, found = standings(keys), []
     for note in notes:
-        if (signature := signature_in(note)) and standing.get(signature.witness) == TRUSTED:
-            subject = signed(records, note.memories, signature.relation)
-            if subject and covered(subject) == signature.covers and signature.authentic:
-                found.append((note, subject))
+        signature = signature_in(note)
+        if signature and standing.get(signature.witness) == TRUSTED and (subject := upheld(records, note)):
+            found.append((note, subject))
     return found
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from kgraph.clock import system_clock
-from kgraph.memories.backup import document, export
+from kgraph.memories.backup import export, parsing
 from kgraph.memories.operations import Memories, read_export, write_export
 from kgraph.model import Edge, Memory, Ref
 from kgraph.operation import operation
@@ -37,7 +37,7 @@ class Trust(Memories):
         """
         key = keys.private_key_in(private_key)
         text = self._export_text()[0] if manifest is None else read_export(manifest)
-        parsed = document.parse(text, os.fspath(manifest or "The store"))
+        parsed = parsing.parse(text, os.fspath(manifest or "The store"))
         edge_ids = {edge.id for edge in parsed.edges}
         chosen = None
         if only is not None:

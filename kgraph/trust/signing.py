@@ -1,5 +1,6 @@
 """Signing happens in the caller's process, so that a private key never travels. The store only takes signatures in."""
 
+import itertools
 from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
-from kgraph.memories.backup.document import Contents, Document
+from kgraph.memories.backup.document import ChainHead, Contents, Document
 from kgraph.memories.entities import NAMED_IN_TEXT
 from kgraph.model import Edge, Memory, Note, Record, is_mention, number
 from kgraph.store import witnesses
@@ -51,10 +52,15 @@ def _sign(
     return replace(unsigned, signature=key.sign(unsigned.message))
 
 
+def claims(document: Document) -> list[Memory | Edge]:
+    """What kgraph extracted by itself is nobody's claim."""
+    memories = [each for each in document.memories if not is_mention(each)]
+    return [*memories, *(each for each in document.edges if each.evidence != NAMED_IN_TEXT)]
+
+
 def _chosen(document: Document, only: Collection[str] | None) -> list[Memory | Edge]:
-    if only is None:  # What kgraph extracted by itself is nobody's claim.
-        memories = [each for each in document.memories if not is_mention(each)]
-        return [*memories, *(each for each in document.edges if each.evidence != NAMED_IN_TEXT)]
+    if only is None:
+        return claims(document)
     records: dict[str, Memory | Edge] = {each.id: each for each in document.graph}
     if missing := set(only) - set(records):
         raise InvalidInput(f"only: {missing.pop()} is not among the memories and edges to be signed.")
@@ -67,65 +73,62 @@ def sign_document(
     """The document with its head and the chosen records signed, and the signatures of those records."""
     contents, attestations = Contents(document), []
     notes = {(note.topic, note.name): note for note in document.notes}
-    last = max(
-        map(number, [each.id for each in document.records] + [step.id for step in document.history]),
-        default=0,
-    )
-    witnessed: dict[str, str] = {}
+    ids = [each.id for each in document.records] + [step.id for step in document.history]
+    numbers = itertools.count(max(map(number, ids), default=0) + 1)
+    witness: dict[str, str] = {}
     for record in _chosen(document, only):
         ends, relation = memories_of(record), getattr(record, "relation", None)
         subject = witnesses.signed(contents, ends, relation)
         signature = _sign(key, type(record).__name__.lower(), relation, witnesses.covered(subject), now)
-        attestations.append(
-            Attestation(
-                [(each.namespace, each.key) for each in subject if isinstance(each, Memory)], signature
-            )
-        )
-        note = Note(
-            id=f"n{(last := last + 1):016x}",
+        names = [(each.namespace, each.key) for each in subject if isinstance(each, Memory)]
+        attestations.append(Attestation(names, signature))
+        earlier = notes.get((SIGNATURE, signature.name))
+        notes[SIGNATURE, signature.name] = Note(
+            id=earlier.id if earlier else f"n{next(numbers):016x}",
             topic=SIGNATURE,
             name=signature.name,
             data=msgspec.to_builtins(signature),
             memories=ends,
         )
-        notes[SIGNATURE, signature.name] = replace(note, id=notes.get((SIGNATURE, signature.name), note).id)
-        witnessed[record.id] = signature.witness
-    head = document.head
-    if head:
-        mine = _sign(key, "head", None, head.covers, now)
-        head = replace(
-            head, signatures=[*(each for each in head.signatures if each.witness != mine.witness), mine]
-        )
+        witness[record.id] = signature.witness
     signed = replace(
         document,
-        head=head,
+        head=document.head and _sign_head(document.head, key, now),
         memories=[
-            replace(each, witness_id=witnessed.get(each.id, each.witness_id)) for each in document.memories
+            replace(each, witness_id=witness.get(each.id, each.witness_id)) for each in document.memories
         ],
-        edges=[replace(each, witness_id=witnessed.get(each.id, each.witness_id)) for each in document.edges],
+        edges=[replace(each, witness_id=witness.get(each.id, each.witness_id)) for each in document.edges],
         notes=list(notes.values()),
     )
     return signed, attestations
 
 
+def _sign_head(head: ChainHead, key: "Ed25519PrivateKey", now: datetime) -> ChainHead:
+    mine = _sign(key, "head", None, head.covers, now)
+    return replace(
+        head, signatures=[*(each for each in head.signatures if each.witness != mine.witness), mine]
+    )
+
+
+def _add(tx: Transaction, attestation: Attestation) -> bool:
+    """Keep a signature, if the store holds the version that it covers."""
+    signature = attestation.signature
+    ends = [memory.id for name in attestation.names if (memory := tx.find(*name))]
+    if not ends or len(ends) != len(attestation.names):
+        return False
+    subject = witnesses.signed(tx, ends, signature.relation)
+    if not subject or witnesses.covered(subject) != signature.covers or not signature.authentic:
+        return False
+    known = tx.note(SIGNATURE, signature.name)
+    if not known or not witnesses.upheld(tx, known):
+        tx.put_note(SIGNATURE, signature.name, msgspec.to_builtins(signature), ends)
+    if subject[0].witness_id != signature.witness:
+        tx.put(replace(subject[0], witness_id=signature.witness))
+    return True
+
+
 def add_signatures(tx: Transaction, attestations: list[Attestation]) -> int:
-    stored = 0
-    for attestation in attestations:
-        signature = attestation.signature
-        ends = [memory.id for name in attestation.names if (memory := tx.find(*name))]
-        subject = (
-            witnesses.signed(tx, ends, signature.relation)
-            if ends and len(ends) == len(attestation.names)
-            else []
-        )
-        if subject and witnesses.covered(subject) == signature.covers and signature.authentic:
-            if not (known := tx.note(SIGNATURE, signature.name)) or not (
-                (old := witnesses.signature_in(known)) and old.authentic
-            ):
-                tx.put_note(SIGNATURE, signature.name, msgspec.to_builtins(signature), ends)
-            if subject[0].witness_id != signature.witness:
-                tx.put(replace(subject[0], witness_id=signature.witness))
-            stored += 1
+    stored = sum(_add(tx, each) for each in attestations)
     if others := len(attestations) - stored:
         text = f"{others:,} signatures are only in the file: the store does not hold the version they cover."
         calls.notice("not-in-store", text, count=others)

@@ -8,13 +8,17 @@ import msgspec
 from kgraph import calls
 from kgraph.errors import Damaged
 from kgraph.memories import history
-from kgraph.memories.backup.document import ChainHead, Contents, Document, parse
+from kgraph.memories.backup.document import ChainHead, Contents, Document
+from kgraph.memories.backup.parsing import parse
 from kgraph.model import Edge, Memory, Note, Record, Stored
-from kgraph.store import changes, witnesses
+from kgraph.store import witnesses
+from kgraph.store.journal import verify_chain
 from kgraph.store.store import Store
 from kgraph.store.witnesses import KEY, REVOKED, SIGNATURE, UNTRUSTED, Records, Signature
+from kgraph.trust.signing import claims
 
 VALID, EARLIER, INVALID, UNSIGNED = "valid", "earlier-version", "invalid", "unsigned"
+_BEST_FIRST = (VALID, EARLIER, INVALID)
 Past = Callable[[str], Sequence[Stored]]
 
 
@@ -86,9 +90,7 @@ def _checks(
         # A signature whose edge was removed, or made anew by a merge, is about nothing that is here.
         if signature and (subject := witnesses.signed(records, note.memories, signature.relation)):
             status, pair = _status(signature, subject, past), (subject[0].id, signature.witness)
-            if pair not in best or (VALID, EARLIER, INVALID).index(status) < (VALID, EARLIER, INVALID).index(
-                best[pair][1]
-            ):
+            if pair not in best or _BEST_FIRST.index(status) < _BEST_FIRST.index(best[pair][1]):
                 best[pair] = subject[0], status
     for record in claiming:
         if record.witness_id:
@@ -119,11 +121,13 @@ def _in_document(document: Document, standing: dict[str, str]) -> list[Check]:
     )
 
 
-def _head_fault(store: Store, head: ChainHead) -> str | None:
+def _head_fault(store: Store, head: ChainHead, standing: dict[str, str]) -> str | None:
     if not all(
         each.authentic and (each.subject, each.covers) == ("head", head.covers) for each in head.signatures
     ):
         return "The manifest's head does not match its signature."
+    if all(standing.get(each.witness) == REVOKED for each in head.signatures):
+        return f"The manifest's head is signed by {head.signatures[0].witness}, which was revoked."
     if head.store != store.journal.meta("id"):
         return None
     if head.number > store.acknowledged:
@@ -140,35 +144,44 @@ def _fault(check: Check) -> str | None:
         return f"{check.name!r} does not match the signature of {check.witness_id}."
     if check.status == UNSIGNED:
         return f"{check.name!r} names the witness {check.witness_id}, but has no signature from it."
-    return (
-        f"{check.name!r} is signed by {check.witness_id}, which was revoked."
-        if check.standing == REVOKED
-        else None
-    )
+    if check.standing == REVOKED:
+        return f"{check.name!r} is signed by {check.witness_id}, which was revoked."
+    return None
 
 
-def verify_text(store: Store, text: str | None, origin: str = "The manifest") -> Verification:
-    document = None if text is None else parse(text, origin)
-    standing, head = witnesses.standings(store.catalog.notes(KEY)), document and document.head
-    try:
-        changes.verify(store.journal.entries(0, store.acknowledged), store.journal.codec)
-        checks = _in_document(document, standing) if document else _in_store(store, standing)
-    except Damaged as error:
-        return Verification(False, [f"The chain is broken: {error}."], store.acknowledged, False, [])
-    head_fault = _head_fault(store, head) if head and head.signatures else None
-    ours = bool(head and head.signatures and head.store == store.journal.meta("id"))
-    if document and not ours:
+def _manifest(store: Store, document: Document, standing: dict[str, str]) -> Verification:
+    checks = _in_document(document, standing)
+    head = document.head if document.head and document.head.signatures else None
+    head_fault = _head_fault(store, head, standing) if head else None
+    ours = head is not None and head.store == store.journal.meta("id")
+    if not ours:
         calls.notice(
             "head-unchecked",
             "The manifest has no signed head of this store, so a cut-off end would not show.",
         )
-    unsigned = (
-        ["The manifest holds no signature."]
-        if document and not checks and not (head and head.signatures)
-        else []
-    )
-    faults = [*filter(None, (head_fault, *map(_fault, checks))), *unsigned]
+    faults = list(filter(None, (head_fault, *map(_fault, checks))))
+    if not checks and not head:
+        faults.append("The manifest holds no signature.")
+    elif bare := len({each.id for each in claims(document)} - {check.id for check in checks}):
+        text = (
+            f"{bare:,} of the manifest's memories and edges have no signature, so nothing vouches for them."
+        )
+        calls.notice("unsigned", text, count=bare, warning=True)
     return Verification(not faults, faults, store.acknowledged, ours and not head_fault, checks)
+
+
+def verify_text(store: Store, text: str | None, origin: str = "The manifest") -> Verification:
+    document = None if text is None else parse(text, origin)
+    standing = witnesses.standings(store.catalog.notes(KEY))
+    try:
+        verify_chain(store.journal)
+        if document:
+            return _manifest(store, document, standing)
+        checks = _in_store(store, standing)
+    except Damaged as error:
+        return Verification(False, [f"The chain is broken: {error}."], store.acknowledged, False, [])
+    faults = list(filter(None, map(_fault, checks)))
+    return Verification(not faults, faults, store.acknowledged, False, checks)
 
 
 def verify(store: Store, manifest: dict[str, Any] | None = None) -> Verification:

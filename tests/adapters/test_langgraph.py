@@ -100,3 +100,13 @@ def test_it_answers_as_langgraphs_own_store_does(puts, namespace, key, wanted):
 
     with kgraph.open(":memory:", embedder=WordEmbedder()) as graph:
         assert answers(GraphStore(graph)) == answers(InMemoryStore())
+
+
+def test_two_users_equal_items_outlast_consolidation_among_other_memories(graph):
+    store = GraphStore(graph, namespace="default")
+    graph.store(".env..local", "Nobody prefers green tea here")
+    for user in ("u1", "u2"):
+        store.put(("users", user), "drink", {"text": "Prefers green tea"})
+    graph.consolidate()
+    assert store.get(("users", "u2"), "drink").value == {"text": "Prefers green tea"}
+    assert len(store.search((), query="green tea")) == len(store.list_namespaces()) == 2

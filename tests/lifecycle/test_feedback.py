@@ -70,3 +70,11 @@ def test_one_lucky_result_does_not_beat_a_long_record(quick_cli):
 @given(st.floats(0, 1), st.floats(0.001, 1000))
 def test_the_score_stays_under_the_mean_and_rises_with_evidence(mean, count):
     assert 0 <= lower_bound(mean, count) <= lower_bound(mean, 2 * count) + 1e-9 <= mean + 2e-9
+
+
+def test_feedback_without_an_agent_leaves_the_tasks_key_alone(graph):
+    task = graph.store("task-7", "Speed up the query", namespace="tasks")
+    graph.link("ABC-12", "caused", "outage")
+    graph.feedback("task-7")
+    graph.feedback("ABC-12")
+    assert (graph.get("task-7"), graph.get("ABC-12").kind) == (task, "entity")

@@ -169,3 +169,47 @@ def test_an_edited_file_is_believed_over_its_history(graph, other, clock):
     document["memories"][0]["value"] = "edited"
     other.import_document(document)
     assert (other.get("a").value, other.edges()) == ("edited", [])
+
+
+@pytest.mark.parametrize("into", ["the same store", "a new store"])
+def test_an_edge_edited_in_the_file_replaces_the_old_one(graph, other, into):
+    graph.link("a", "caused", "b")
+    graph.link("a", "caused", "b", confidence=0.5)
+    document = graph.export_document()
+    document["edges"][0]["relation"] = "preceded"
+    target = graph if into == "the same store" else other
+    target.import_document(document, replace=True)
+    assert [edge.relation for edge in target.edges()] == ["preceded"]
+
+
+def test_an_edge_restored_to_a_keys_next_life_has_a_new_id(graph):
+    edge = graph.link("a", "caused", "b")
+    document = graph.export_document()
+    graph.why("b", engine="projection")
+    graph.delete("b")
+    graph.store("b", "stored again")
+    graph.import_document(document)
+    assert graph.edges()[0].id != edge.id
+    assert [len(graph.why("b", engine=engine)) for engine in ("cypher", "projection")] == [1, 1]
+
+
+def test_a_linked_entity_from_a_file_is_no_longer_a_mere_mention(graph, other):
+    graph.link("app.py", "caused", "outage")
+    other.store("note", "see app.py")
+    other.import_document(graph.export_document())
+    assert "app.py" in [memory.key for memory in other.memories()]
+
+
+def test_a_file_cannot_empty_a_namespace_that_it_does_not_cover(graph):
+    graph.store("k", "v", namespace="kept")
+    document = graph.export_document(namespace="typo")
+    assert [notice.code for notice in graph.notices] == ["empty"]
+    with pytest.raises(kgraph.InvalidInput, match="covers only 'typo'"):
+        graph.import_document(document, namespace="kept", replace=True)
+
+
+@pytest.mark.parametrize("topic", ["alias", "track-record"])
+def test_a_garbled_note_is_refused_before_it_can_break_later_calls(graph, topic):
+    note = {"id": "n0000000000000001", "topic": topic, "name": '["k",null]', "data": 5}
+    with pytest.raises(kgraph.InvalidInput, match=topic):
+        graph.import_document(graph.export_document() | {"notes": [note]})

@@ -63,3 +63,23 @@ def test_an_erasure_that_was_interrupted_is_finished_on_opening(tmp_path, embedd
     assert files_holding(tmp_path, "firstquokka")
     kgraph.open(tmp_path, embedder=embedder).close()
     assert [files_holding(tmp_path, secret) for secret in SECRETS] == [[]] * len(SECRETS)
+
+
+def test_purging_by_id_reaches_the_keys_earlier_lives_and_no_later_one(graph):
+    graph.store("token", "first quagga")
+    graph.delete("token")
+    second = graph.store("token", "second quagga")
+    graph.delete("token")
+    graph.store("token", "harmless")
+    graph.delete(second, purge=True)
+    assert "quagga" not in repr(graph.export_document())
+    assert graph.get("token").value == "harmless"
+
+
+def test_a_renamed_file_can_be_purged(graph):
+    entity = graph.get(graph.link("commit", "changed", "new.py").target)
+    document = graph.export_document()
+    alias = {"id": "n0000000000000001", "topic": "alias", "name": '["old.py",null]', "memories": [entity.id]}
+    graph.import_document(document | {"notes": [alias]})
+    assert graph.delete("old.py", purge=True).key == "new.py"
+    assert ".py" not in repr(graph.export_document())

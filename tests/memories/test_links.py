@@ -85,3 +85,10 @@ def test_a_superseded_memory_shows_its_last_successor(graph):
         graph.link("v1", "supersedes", "v3")
     graph.delete("v3")
     assert graph.get("v1").superseded_by == "v2"
+
+
+def test_only_successions_that_have_not_ended_make_a_circle(graph):
+    graph.link("b", "supersedes", "a")
+    graph.link("a", "supersedes", "b", valid_to="2020-01-01")
+    with pytest.raises(kgraph.Conflict):
+        graph.link("a", "supersedes", "b", valid_to="2999-01-01")

@@ -184,3 +184,27 @@ def test_recall_and_context_read_the_global_store(opened, tmp_path, monkeypatch)
     (tmp_path / "kgraph" / "global" / "journal.db").write_text("broken")
     found = graph.recall("rate limiting")
     assert (keys(found), found.notices[0].code) == (["local"], "global-unavailable")
+
+
+def test_stores_whose_folders_are_named_alike_are_all_searched(opened):
+    folders = {"/a": "a/.kgraph", "/b": "b/.kgraph", "/c": "elsewhere/a"}
+    for folder in folders.values():
+        opened(name=folder)
+    routes = "".join(f"      {prefix}: ../{folder}\n" for prefix, folder in folders.items())
+    graph = opened(f"{COMPOSITE}  composite:\n    routes:\n{routes}")
+    assert [graph.store(f"{prefix}/note", f"quagga {prefix}").route for prefix in folders] == ["a", "b", "a"]
+    assert len(graph.memories()) == len({hit.store for hit in graph.search("quagga")}) == 3
+
+
+def test_a_batchs_steps_go_to_the_session_that_they_name(graph):
+    def step(key, **more):
+        return {"store": {"key": key, "value": "v", **more}}
+
+    graph.in_session("mine").batch([step("/scratch/a", session="theirs"), step("/scratch/b")])
+    assert keys(graph.memories(session="theirs")) == ["/scratch/a", "/scratch/b"]
+    assert graph.in_session("mine").memories() == []
+    with pytest.raises(kgraph.InvalidInput, match="one session"):
+        graph.batch([step("/scratch/a", session="one"), step("/scratch/a", session="two")])
+    assert len(graph.batch([step("a", session="one"), step("b", session="two")])) == 2
+    with pytest.raises(kgraph.InvalidInput, match="session: must be text"):
+        graph.in_session(42)

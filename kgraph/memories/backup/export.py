@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from kgraph import calls
 from kgraph.memories.backup.document import ChainHead, Document, Vectors, from_changes, in_namespace
 from kgraph.model import Record
-from kgraph.store.changes import not_embedded, stamp, unseal
+from kgraph.store.changes import ERASURE, not_embedded, stamp, unseal
 from kgraph.store.store import Store
+from kgraph.store.views import Moved
 
 
 class Exported(Record, frozen=True):
@@ -33,19 +34,34 @@ def counts(document: Document) -> Exported:
     return Exported(len(document.memories), len(document.edges), len(document.history), vectors)
 
 
-def snapshot(store: Store, namespace: str | None = None, include_vectors: bool = False) -> Document:
-    # The journal up to a fixed change cannot change, so writers need not be stopped.
+def _whole(store: Store) -> Document:
+    """Only a purge alters the journal up to a fixed change, so writers need not be stopped."""
     journal, position = store.journal, store.acknowledged
-    head = ChainHead(journal.meta("id") or "", position, store.fingerprint(position) or "")
-    changes = unseal(journal.entries(0, position), journal.codec)
-    document = whole = replace(from_changes(changes, store.now()), head=head)
+    document = from_changes(unseal(journal.entries(0, position), journal.codec), store.now())
+    if not store.read_only and any(note.data["until"] >= position for note in store.catalog.notes(ERASURE)):
+        raise Moved
+    return replace(
+        document, head=ChainHead(journal.meta("id") or "", position, store.fingerprint(position) or "")
+    )
+
+
+def _one_namespace(whole: Document, namespace: str) -> Document:
+    document = in_namespace(whole, namespace)
+    own = {memory.id for memory in document.memories if memory.namespace == namespace}
+    if not own:
+        calls.notice(
+            "empty", f"The namespace {namespace!r} has no memories, so the export has none.", warning=True
+        )
+    kept = {edge.id for edge in document.edges}
+    if cut := sum(edge.id not in kept for edge in whole.edges if edge.source in own or edge.target in own):
+        calls.notice("edges-left-out", f"{cut:,} edges to other namespaces were left out.", count=cut)
+    return document
+
+
+def snapshot(store: Store, namespace: str | None = None, include_vectors: bool = False) -> Document:
+    journal, document = store.journal, _whole(store)
     if namespace is not None:
-        document = in_namespace(whole, namespace)
-        own = {memory.id for memory in document.memories if memory.namespace == namespace}
-        if cut := len({edge.id for edge in whole.edges if own & {edge.source, edge.target}}) - len(
-            document.edges
-        ):
-            calls.notice("edges-left-out", f"{cut:,} edges to other namespaces were left out.", count=cut)
+        document = _one_namespace(document, namespace)
     marks = journal.embeddings([not_embedded(memory)[:2] for memory in document.memories])
     document = replace(document, not_embedded=sorted(mark.memory for mark in marks))
     if not include_vectors:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.memories.backup.document import Contents, Document
-from kgraph.model import Note
+from kgraph.model import MENTION, Memory, Note, is_mention, is_placeholder
 from kgraph.store import witnesses
-from kgraph.store.witnesses import KEY, REVOKED, SIGNATURE
+from kgraph.store.witnesses import KEY, REVOKED, SIGNATURE, Signature
 
 
 class _Key(msgspec.Struct):
@@ -54,16 +54,33 @@ def signed_part(document: Document, keys: list[Note]) -> Document:
     found = witnesses.vouched_for(
         Contents(document), (note for note in document.notes if note.topic == SIGNATURE), keys
     )
-    records = {record.id: record for _, subject in found for record in subject}
-    if left := len(document.memories) + len(document.edges) - len(records):
+    signatures: dict[str, Signature] = {}
+    signed_at: dict[str, datetime] = {}
+    for note, subject in found:
+        signature = signatures[subject[0].id] = msgspec.convert(note.data, Signature)
+        for record in subject:
+            signed_at[record.id] = max(signature.signed_at, signed_at.get(record.id, signature.signed_at))
+    if left := len(document.graph) - len(signed_at):
         text = f"{left:,} memories and edges were left out, since no trusted witness signed them as they are."
         calls.notice("untrusted", text, count=left)
+    memories = [each for each in document.memories if each.id in signed_at]
+    edges = [each for each in document.edges if each.id in signatures]
     return replace(
         document,
-        memories=[each for each in document.memories if each.id in records],
-        edges=[each for each in document.edges if each.id in records],
+        memories=[_as_signed(each, signatures.get(each.id), signed_at[each.id]) for each in memories],
+        edges=[replace(each, witness_id=signatures[each.id].witness) for each in edges],
         notes=[note for note, _ in found],
         history=[],
         not_embedded=[],
         vectors=None,
     )
+
+
+def _as_signed(memory: Memory, signature: Signature | None, signed_at: datetime) -> Memory:
+    """An old version cannot pass for a newer one, and the mere end of a signed edge claims no origin."""
+    memory = replace(
+        memory, updated_at=min(memory.updated_at, signed_at), witness_id=signature and signature.witness
+    )
+    if signature and not is_placeholder(memory):
+        return memory
+    return replace(memory, source=MENTION if is_mention(memory) else None, agent=None)

@@ -1,0 +1,145 @@
+"""The checks that an export file must pass before any of it is believed."""
+
+import hashlib
+import re
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from kgraph.clock import optional_time, parse_time
+from kgraph.errors import InvalidInput, Refused
+from kgraph.memories import fields
+from kgraph.memories.backup.document import FORMAT, Document, Step, unique_name
+from kgraph.model import DURABLE, KINDS, TIERS, TRACK_RECORD, Edge, Memory, Note, is_placeholder
+from kgraph.store.changes import ERASURE, FORMAT_VERSION, memories_of
+from kgraph.store.references import ALIAS
+
+_ID = re.compile(r"[men][0-3][0-9a-f]{15}")
+_MemoryId = Annotated[str, msgspec.Meta(pattern=r"^m[0-7][0-9a-f]{15}$")]
+R = TypeVar("R", Memory, Edge, Note)
+
+
+class _Heading(msgspec.Struct):
+    format: object = None
+    version: object = None
+
+
+def parse(text: str | bytes, origin: str = "The document") -> Document:
+    try:
+        heading = msgspec.json.decode(text, type=_Heading)
+    except msgspec.ValidationError:
+        heading = _Heading()
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"{origin} is not one whole JSON document ({error}). If it is an export, it was cut off or edited; "
+            "for other formats use `kgraph ingest`."
+        ) from None
+    if heading.format != FORMAT or type(heading.version) is not int:
+        raise InvalidInput(
+            f"{origin} was not written by `kgraph memory export`. For other formats use `kgraph ingest`."
+        )
+    if heading.version > FORMAT_VERSION:
+        raise Refused(
+            f"{origin} has format version {heading.version}, and this kgraph reads up to version {FORMAT_VERSION}. "
+            "Upgrade kgraph. Nothing was imported."
+        )
+    try:
+        return _checked(msgspec.json.decode(text, type=Document))
+    except (msgspec.DecodeError, InvalidInput, RecursionError) as error:
+        raise InvalidInput(
+            f"{origin} cannot be imported: {str(error).rstrip('.')}. Nothing was imported."
+        ) from None
+
+
+def _checked(document: Document) -> Document:
+    document = replace(
+        document,
+        memories=[_record(each) for each in document.memories],
+        edges=[_record(each) for each in document.edges],
+        notes=[_record(each) for each in document.notes],
+        history=[_step(each) for each in document.history],
+    )
+    seen: set[object] = set()
+    for record in document.records:
+        for name in (record.id, unique_name(record)):
+            if (type(record), name) in seen:
+                raise InvalidInput(f"{name} is listed twice")
+            seen.add((type(record), name))
+    known = {memory.id for memory in document.memories}
+    for record in document.records:
+        if missing := set(memories_of(record)) - known:
+            raise InvalidInput(
+                f"{record.id} refers to the memory {missing.pop()}, which is not in `memories`"
+            )
+    return document
+
+
+def _step(step: Step) -> Step:
+    if not _ID.fullmatch(step.id) or (step.record and step.record.id != step.id):
+        raise InvalidInput(f"history: {step.id[:40]!r} is not the id of its record")
+    return Step(
+        parse_time(step.time, "time"),
+        step.action,
+        step.id,
+        step.memory and _record(step.memory),
+        step.edge and _record(step.edge),
+        step.note and _record(step.note),
+    )
+
+
+def _check_note(note: Note) -> None:
+    """Notes that later calls rely on must have their shape."""
+    if note.topic == ERASURE:
+        raise InvalidInput("topic: an erasure belongs to the store that made it")
+    try:
+        if note.topic == ALIAS:
+            msgspec.convert((note.data, note.memories), tuple[_MemoryId | None, tuple[_MemoryId]])
+        elif note.topic == TRACK_RECORD:
+            msgspec.convert(note.data, dict[str, tuple[bool, float | None, float]])
+    except msgspec.ValidationError:
+        raise InvalidInput(f"data: this is not what a note of the topic {note.topic!r} holds") from None
+
+
+def _record(record: R) -> R:
+    """The record under the same rules as a write, with times in UTC and nothing that is worked out on reading."""
+    try:
+        ids = (record.id, *memories_of(record))
+        if not all(map(_ID.fullmatch, ids)) or record.id[0] != type(record).__name__[0].lower():
+            raise InvalidInput("id: not an id that kgraph gives")
+        if isinstance(record, Note):
+            _check_note(record)
+            return record
+        times = {
+            name: optional_time(value, name)
+            for name in record.__struct_fields__
+            if isinstance(value := getattr(record, name), datetime)
+        }
+        fields.fraction(record.confidence, "confidence")
+        fields.metadata(record.metadata)
+        if isinstance(record, Edge):
+            if record.source == record.target:
+                raise InvalidInput("target: a memory cannot be linked to itself")
+            relation, reverse = fields.relation(record.relation)
+            if reverse:
+                raise InvalidInput("relation: write `caused`, with the cause as the source")
+            return replace(record, relation=relation, decay=fields.decay(record.decay), strength=0.0, **times)
+        fields.count(record.version, "version")
+        if is_placeholder(record) and record.value:
+            record = replace(record, version=1)  # An entity was filled in by editing the file.
+        return replace(
+            record,
+            key=fields.key(record.key),
+            namespace=fields.name(record.namespace, "namespace"),
+            kind=fields.choice(record.kind, "kind", KINDS),
+            tier=fields.choice(record.tier, "tier", TIERS),
+            tags=fields.tags(record.tags),
+            digest=hashlib.sha256(fields.text(record.value, "value").encode()).hexdigest(),
+            expired=False,
+            superseded_by=None,
+            route=DURABLE,
+            **times,
+        )
+    except InvalidInput as error:
+        raise InvalidInput(f"{getattr(record, 'key', record.id)[:80]!r}, {error}") from None

@@ -1,0 +1,75 @@
+"""Whatever is done to one key after a fold, the other keeps saying what was stored under it."""
+
+import pytest
+
+import kgraph
+from tests.support import WordEmbedder
+
+ROLE = "Leads the payments team"
+
+
+@pytest.fixture
+def folded(graph):
+    graph.store("alice", ROLE, tags="a")
+    graph.store("bob", ROLE, tags="b")
+    assert len(graph.consolidate().folded) == 1
+    return graph
+
+
+def overwrite_by_import(graph, clock):
+    clock.advance(days=1)
+    with kgraph.open(":memory:", clock=clock, embedder=WordEmbedder()) as other:
+        other.store("alice", "Has left")
+        graph.import_document(other.export_document())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda graph, _: graph.store("alice", "Has left"),
+        lambda graph, _: graph.store("alice", ROLE, ttl=1),
+        lambda graph, _: graph.delete("alice"),
+        lambda graph, _: graph.ingest([{"key": "alice", "value": "Has left"}]),
+        overwrite_by_import,
+    ],
+)
+def test_a_change_of_the_survivor_brings_the_duplicate_back(folded, clock, change):
+    change(folded, clock)
+    clock.advance(days=1)
+    bob = folded.get("bob")
+    assert (bob.key, bob.value, bob.tags, bob.version) == ("bob", ROLE, ["b"], 1)
+    folded.delete("alice", purge=True)
+    assert folded.get("bob") == bob
+
+
+def test_deleting_a_folded_key_spares_the_survivor(folded):
+    assert folded.delete("bob").key == "bob"
+    assert [memory.key for memory in folded.memories()] == ["alice"]
+    with pytest.raises(kgraph.NotFound):
+        folded.get("bob")
+
+
+def test_a_folded_key_can_be_edited_with_the_version_that_was_read(folded):
+    with pytest.raises(kgraph.Conflict):
+        folded.store("bob", "Has left", if_version=0)
+    folded.store("bob", "Has left", if_version=folded.get("bob").version)
+    assert [memory.value for memory in folded.memories()] == [ROLE, "Has left"]
+
+
+def test_purging_a_survivor_that_was_cleaned_up_erases_its_duplicates_too(graph, clock):
+    for key in "ab":
+        graph.store(key, ROLE, ttl=60)
+    graph.consolidate()
+    clock.advance(hours=1)
+    graph.cleanup()
+    graph.delete("a", purge=True)
+    assert "payments" not in repr(graph.export_document())
+
+
+def test_a_fold_never_voids_a_signature(graph, tmp_path):
+    kgraph.keygen(key := tmp_path / "key")
+    graph.store("alice", ROLE)
+    graph.store("bob", ROLE, tags="new")
+    graph.sign(key, only=[graph.link("alice", "caused", "launch")])
+    assert graph.consolidate().folded == []
+    assert [check.status for check in graph.verify().signatures] == ["valid"]
