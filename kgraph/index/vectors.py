@@ -155,6 +155,8 @@ class Vectors:
         return waiting if self.method.graph and len(self.slots) >= GRAPH_FROM and waiting >= _STEP else 0
 
     def _empty_graph(self) -> "Index":
+        # Importing USearch puts its symbols in the global namespace, after which loading ONNX Runtime crashes.
+        import onnxruntime  # noqa: F401
         from usearch.index import Index
 
         assert self.method.graph

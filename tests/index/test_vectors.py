@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -109,3 +111,13 @@ def test_a_row_is_as_near_as_its_best_piece_and_replaced_vectors_do_not_count(mo
         assert index.nearest(points[598], 5, np.ones(200, bool))[1][0] < 0.95
         while index.unlinked:
             index.grow(threading.RLock())
+
+
+def test_the_models_runtime_can_be_loaded_after_a_graph():
+    script = """
+from kgraph.index.compression import Half
+from kgraph.index.vectors import Vectors
+Vectors(Half(8, {}), None)._empty_graph()
+import fastembed, kuzu, pyarrow, scipy.sparse
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
