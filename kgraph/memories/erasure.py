@@ -15,7 +15,7 @@ from kgraph import calls
 from kgraph.errors import Error
 from kgraph.memories import entities, folding, history
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
-from kgraph.store import files
+from kgraph.store import files, references
 from kgraph.store.changes import ERASURE, unseal
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
@@ -90,6 +90,9 @@ def purge(tx: Transaction, ref: Ref, namespace: str | None) -> Memory:
     past = [version for identity in doomed for version in _versions(store, identity)]
     for memory in filter(None, map(tx.memory, doomed)):
         entities.delete_with_entities(tx, memory)
+    for alias in store.catalog.notes(references.ALIAS):
+        if alias.data in doomed and tx.note(alias.topic, alias.name):  # It was folded into one that stays.
+            tx.delete(alias)
     doomed += [change.record.id for change in tx.changes if isinstance(change.record, Memory)]
     doomed += _former_entities(store, past)
     tx.changes[:] = [replace(change, record=_blank(change.record)) for change in tx.changes]

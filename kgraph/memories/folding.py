@@ -4,6 +4,10 @@ Two keys that hold the same words today, such as `alice-role` and `bob-role`, ne
 folded key leads to the survivor only until that is edited or deleted, and then gets its own memory back.
 """
 
+import json
+
+from msgspec.structs import replace
+
 from kgraph import calls
 from kgraph.memories import entities, history
 from kgraph.model import Memory, Note, has_expired
@@ -36,23 +40,27 @@ def unfold(tx: Transaction, survivor: Memory) -> bool:
     aliases = list(filter(is_fold, tx.notes_about(survivor.id)))
     for alias in aliases:
         tx.delete(alias)
-    revived = [
-        each for identity in sorted({alias.data for alias in aliases}) if (each := _revive(tx, identity))
-    ]
+    keys = {alias.data: name for alias in aliases if (name := json.loads(alias.name))[1] is not None}
+    duplicates = (_as_it_was(tx, identity, survivor, *keys[identity]) for identity in sorted(keys))
+    revived = [each for each in duplicates if _revive(tx, each)]
     if revived:
-        keys = ", ".join(repr(each.key[:80]) for each in revived[:5])
-        text = f"The duplicates that were folded into {survivor.key!r} stand by themselves again: {keys}."
+        named = ", ".join(repr(each.key[:80]) for each in revived[:5])
+        text = f"The duplicates that were folded into {survivor.key!r} stand by themselves again: {named}."
         calls.notice("unfolded", text, count=len(revived))
     return bool(revived)
 
 
-def _revive(tx: Transaction, identity: str) -> Memory | None:
-    changes = history.changes_of(tx.store, identity)
-    memory = changes[-1].record if changes else None
-    if not isinstance(memory, Memory) or not memory.key or has_expired(memory, tx.now):
-        return None
-    if tx.memory(identity) or tx.find(memory.namespace, memory.key):
-        return None
+def _as_it_was(tx: Transaction, identity: str, survivor: Memory, key: str, namespace: str) -> Memory:
+    for change in history.changes_of(tx.store, identity)[-1:]:
+        if isinstance(change.record, Memory):
+            return change.record
+    # A merge brings the aliases of a file, but not the history of what was deleted in it.
+    return replace(survivor, id=identity, key=key, namespace=namespace, version=1, witness_id=None)
+
+
+def _revive(tx: Transaction, memory: Memory) -> bool:
+    if has_expired(memory, tx.now) or tx.memory(memory.id) or tx.find(memory.namespace, memory.key):
+        return False
     tx.put(memory)
     entities.update_mentions(tx, None, memory)
-    return memory
+    return True

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from kgraph import calls, location, wire
-from kgraph.errors import InvalidInput
+from kgraph.errors import Ambiguous, InvalidInput, NotFound
 from kgraph.memories.sessions import Sessions
 from kgraph.model import DURABLE, Memory, Record
 from kgraph.operation import OPERATIONS, Operation
@@ -56,6 +56,15 @@ class Members:
 
     def ask(self, member: str, name: str, **arguments: Any) -> Any:
         return self.run(member, OPERATIONS[name], arguments)
+
+    def finds(self, member: str, name: str, ref: str, namespace: str | None) -> bool:
+        """Whether a look-up there finds something. What it has to say beside that is not for the caller."""
+        with calls.serving(calls.Call()):
+            try:
+                self.ask(member, name, ref=ref, namespace=namespace)
+            except (Ambiguous, NotFound) as error:
+                return isinstance(error, Ambiguous)
+        return True
 
     def run(self, member: str, operation: Operation, arguments: Mapping[str, Any]) -> Any:
         if member == DURABLE:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kgraph import calls
-from kgraph.errors import Ambiguous, InvalidInput, NotFound
+from kgraph.errors import InvalidInput, NotFound
 from kgraph.memories.batch import STEPS
 from kgraph.memories.sessions import Sessions
 from kgraph.model import DURABLE
@@ -68,12 +68,13 @@ class Router:
         if operation.writes and isinstance(key := arguments.get("key"), str):
             home = self._routes.of(key)
             yield key, DURABLE if str(arguments.get("kind")).lower() == "entity" else home
-        namespace = arguments.get("namespace")
+        namespace = given if isinstance(given := arguments.get("namespace"), str) else ""
+        ever = operation.name == "history" or arguments.get("purge") is True
         for ref in _references(operation, arguments):
             if references.is_id(ref):
                 yield ref, self._home_of_id(members, ref, with_global=not operation.writes)
             else:
-                yield ref, self._home(members, ref, namespace if isinstance(namespace, str) else "")
+                yield ref, self._home(members, ref, namespace, ever=ever)
 
     def _home_of_id(self, members: Members, identity: str, *, with_global: bool) -> str:
         others = self._reachable(members, with_global=with_global)[1:]
@@ -83,18 +84,23 @@ class Router:
             (each for each in others if members.ask(each, "_memories_by_id", ids=[identity])), DURABLE
         )
 
-    def _home(self, members: Members, ref: str, namespace: str) -> str:
-        """Where a key leads. What was imported or mentioned under a routed path is found in the durable graph."""
-        space, colon, path = ("", "", ref) if ref.startswith("/") else ref.partition(":")
+    def _home(self, members: Members, ref: str, namespace: str, *, ever: bool) -> str:
+        """Where a key leads. What was imported or mentioned under a routed path is found in the durable graph.
+
+        With `ever`, so is what has been deleted there.
+        """
+        _, colon, path = ("", "", ref) if ref.startswith("/") else ref.partition(":")
         if not path.startswith("/") or (colon and path.startswith("//")):
             return DURABLE
-        space = space or namespace
-        if ".." in path.split("/") and _has(members, DURABLE, ref, space):
+
+        def has(member: str) -> bool:
+            within = None if ":" in ref else namespace or None
+            return members.exists(member) and members.finds(member, "history" if ever else "get", ref, within)
+
+        if ".." in path.split("/") and has(DURABLE):
             return DURABLE
         home = self._routes.of(path)
-        if home != DURABLE and not _has(members, home, ref, space) and _has(members, DURABLE, ref, space):
-            return DURABLE
-        return home
+        return DURABLE if home != DURABLE and not has(home) and has(DURABLE) else home
 
 
 def _steps(operation: Operation, arguments: Mapping[str, Any]) -> list[Step]:
@@ -137,18 +143,6 @@ def _one_home(homes: Mapping[str, str]) -> str:
             f"An edge, a chain or a batch cannot span back ends: {places}. Store them in the same one."
         )
     return next(iter(examples), DURABLE)
-
-
-def _has(members: Members, member: str, ref: str, namespace: str) -> bool:
-    try:
-        if members.exists(member):
-            members.ask(member, "get", ref=ref, namespace=None if ":" in ref else namespace or None)
-            return True
-    except Ambiguous:
-        return True
-    except NotFound:
-        pass
-    return False
 
 
 def _place(home: str) -> str:

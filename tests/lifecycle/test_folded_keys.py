@@ -73,3 +73,20 @@ def test_a_fold_never_voids_a_signature(graph, tmp_path):
     graph.sign(key, only=[graph.link("alice", "caused", "launch")])
     assert graph.consolidate().folded == []
     assert [check.status for check in graph.verify().signatures] == ["valid"]
+
+
+def test_a_folded_key_that_came_with_a_merge_comes_back_too(folded, clock):
+    with kgraph.open(":memory:", clock=clock, embedder=WordEmbedder()) as other:
+        other.store("in", "use")
+        other.import_document(folded.export_document())
+        other.store("alice", "Has left")
+        assert other.get("bob").value == ROLE
+
+
+def test_a_purged_key_does_not_lead_back_to_what_it_was_once_folded_into(folded):
+    folded.store("bob", "A secret")
+    folded.delete("bob", purge=True)
+    with pytest.raises(kgraph.NotFound):
+        folded.get("bob")
+    folded.store("alice", "Has left")
+    assert [memory.key for memory in folded.memories()] == ["alice"]

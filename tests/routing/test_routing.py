@@ -208,3 +208,11 @@ def test_a_batchs_steps_go_to_the_session_that_they_name(graph):
     assert len(graph.batch([step("a", session="one"), step("b", session="two")])) == 2
     with pytest.raises(kgraph.InvalidInput, match="session: must be text"):
         graph.in_session(42)
+
+
+def test_an_imported_path_can_be_purged_after_its_deletion(graph):
+    graph.ingest([{"key": "/scratch/seed", "value": "quagga"}])
+    graph.delete("/scratch/seed")
+    assert [memory.value for memory in graph.history("/scratch/seed")] == ["quagga"]
+    graph.in_session("s").delete("/scratch/seed", purge=True)
+    assert "quagga" not in repr(graph.export_document())

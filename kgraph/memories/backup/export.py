@@ -50,7 +50,9 @@ def _one_namespace(whole: Document, namespace: str) -> Document:
     own = {memory.id for memory in document.memories if memory.namespace == namespace}
     if not own:
         calls.notice(
-            "empty", f"The namespace {namespace!r} has no memories, so the export has none.", warning=True
+            "empty",
+            f"The namespace {namespace[:256]!r} has no memories, so the export has none.",
+            warning=True,
         )
     kept = {edge.id for edge in document.edges}
     if cut := sum(edge.id not in kept for edge in whole.edges if edge.source in own or edge.target in own):

@@ -96,9 +96,10 @@ def _check_note(note: Note) -> None:
     try:
         if note.topic == ALIAS:
             msgspec.convert((note.data, note.memories), tuple[_MemoryId | None, tuple[_MemoryId]])
+            msgspec.json.decode(note.name, type=tuple[str, str | None])
         elif note.topic == TRACK_RECORD:
             msgspec.convert(note.data, dict[str, tuple[bool, float | None, float]])
-    except msgspec.ValidationError:
+    except msgspec.DecodeError:
         raise InvalidInput(f"data: this is not what a note of the topic {note.topic!r} holds") from None
 
 
