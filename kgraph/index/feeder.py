@@ -38,6 +38,8 @@ class Feeder:
         #: Why the model failed the last time that it was used, if it did.
         self.fault: str | None = None
         self._claimed: set[str] = set()
+        #: What this process imported into a shared journal. It need give nobody else time to embed that.
+        self._imported: set[str] = set()
         self._first_missed: dict[str, float] = {}
         self._progress = threading.Condition()
         self.worker = Worker("embedding", self._work, every=2 if self._shared else None)
@@ -87,6 +89,7 @@ class Feeder:
             if len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS:
                 self._embed_now(wanting)
             else:
+                self._imported.update(memory.id for memory in wanting if self._shared)
                 if isinstance(embedder := self._store.embedder, Model) and not embedder.downloaded:
                     self.embed([""])  # Here, so that the writer sees the download.
                 self.worker.wake()
@@ -190,7 +193,10 @@ class Feeder:
         if shared:
             now = time.monotonic()
             self._first_missed = {each.id: self._first_missed.get(each.id, now) for each in missing}
-            missing = [each for each in missing if now - self._first_missed[each.id] >= GRACE_SECONDS]
+            overdue = {each for each, since in self._first_missed.items() if now - since >= GRACE_SECONDS}
+            missing = [each for each in missing if each.id in overdue or each.id in self._imported]
+            if not before:
+                self._imported.clear()
         if missing:
             stopping = self.worker.stopping
             self._compute(missing[:_BATCH], lambda: stopping.is_set() or (shared and not self._lease()))

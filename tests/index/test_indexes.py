@@ -175,7 +175,7 @@ def test_a_memory_purged_while_it_is_embedded_leaves_no_vector():
 def test_on_a_shared_journal_only_the_holder_of_the_lease_embeds(monkeypatch, embedder):
     asked, granted = threading.Event(), threading.Event()
     monkeypatch.setattr(SqliteJournal, "lease", lambda *_: asked.set() or granted.is_set())
-    monkeypatch.setattr(feeder, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(feeder, "GRACE_SECONDS", 3_600)  # An importer does not wait for itself.
     with kgraph.open(":memory:", embedder=embedder) as graph:
         monkeypatch.setattr(SqliteJournal, "shared", True)
         graph.ingest(rows(20))
