@@ -1,0 +1,161 @@
+import html
+import math
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import hypothesis
+import pytest
+from hypothesis import strategies as st
+
+import kgraph
+from kgraph.notebook import svg
+from kgraph.notebook.layout import Link, Place, arrange
+from tests.notebook.support import MARKUP, html_of, picture_in
+
+
+def texts(value):
+    return {each.text: float(each.get("x")) for each in picture_in(html_of(value)).findall(".//{*}text")}
+
+
+def test_why_runs_from_left_to_right_with_heavier_lines_for_stronger_edges(incident):
+    chains = incident.why("checkout-outage")
+    x = texts(chains)
+    assert x["deploy-41"] < x["n-plus-one-queries"] < x["pool-exhausted"] < x["checkout-outage"]
+    assert {"caused", "root cause", f"{chains[0].edges[0].strength:.2f}"} <= x.keys()
+    lines = picture_in(html_of(chains)).findall(".//{*}path[@stroke-width]")
+    strengths = [edge.strength for edge in dict.fromkeys(edge for chain in chains for edge in chain.edges)]
+    weights = [float(line.get("stroke-width")) for line in lines]
+    assert sorted(range(4), key=weights.__getitem__) == sorted(range(4), key=strengths.__getitem__)
+
+
+def test_a_path_reads_from_its_source_even_against_the_arrows(incident):
+    x = texts(incident.path("checkout-outage", "deploy-41", direction="in"))
+    assert x["checkout-outage"] < x["pool-exhausted"] < x["deploy-41"]
+
+
+def test_what_is_superseded_or_expired_is_marked(graph, clock):
+    graph.store("cause", "secret", ttl=60)
+    graph.store("old", "The old rule", caused_by="cause")
+    graph.link("plan", "depends-on", "old")
+    graph.link("new", "supersedes", "old")
+    clock.advance(hours=1)
+    words = texts(graph.why("plan"))
+    assert {"superseded by new", "expired"} <= words.keys()
+    assert "secret" not in words
+    assert "superseded_by" in html_of(graph.memories())
+
+
+def test_every_kind_of_result_shows_and_converts_with_users_text_as_text(graph):
+    graph.store("<b>a", MARKUP, tags=["<b>"], metadata={"<b>": MARKUP}, namespace="<b>", agent="<b>")
+    edge = graph.link("<b>a", "caused", "b", evidence=MARKUP)
+    graph.link("<b>a", "caused", "c")
+    graph.store("b", MARKUP)
+    results = [
+        *(graph, edge, graph.get("<b>a"), graph.stats(), graph.neighbourhood("b"), graph.path("<b>a", "b")),
+        *(graph.why("b"), graph.why("<b>a"), graph.impact("<b>a"), graph.search("script"), graph.pagerank()),
+        *(graph.memories(), graph.edges(), graph.history("b"), graph.changes(), graph.suspects("b")),
+        *(graph.common_causes(["b", "c"]), graph.context_details("script window ran"), graph.verify()),
+        graph.cypher("MATCH (m:Memory) RETURN m, m.value AS `<b>`"),
+        graph.decide("d", MARKUP, reasons=["b"], supersedes=["<b>a"]),
+        *(
+            graph.feedback("t", task=MARKUP, agent="<b>"),
+            graph.route(MARKUP),
+            graph.consolidate(dry_run=True),
+        ),
+        graph.ingest([{"key": "e", "value": MARKUP}]),
+    ]
+    firsts = [
+        each[0] for each in results if isinstance(each, list) and each and not isinstance(each[0], dict)
+    ]
+    for result in results + firsts:
+        shown = html_of(result)
+        assert not re.search("<script|<b>|<img src=x", shown)
+        if "base64" in shown:
+            tags = {each.tag.split("}")[1] for each in picture_in(shown).iter()}
+            assert tags <= {"svg", "g", "rect", "path", "text"}
+        assert len(result.to_pandas()) or not result
+        result.to_networkx()
+    assert html.escape(MARKUP) in html_of(graph.get("b"))
+    assert html.escape(MARKUP) in html_of(graph.search("script"))
+
+
+def test_large_results_say_what_is_left_out(graph):
+    graph.ingest([{"source": f"n{n}", "target": "hub"} for n in range(200)])
+    shown = html_of(graph.why("hub", limit=100))
+    assert "first 32 of 100 chains" in shown
+    assert "Showing 50 of 100 rows" in shown
+    assert html.escape(graph.notices[0].text) in shown
+    assert "188 more edges left out" in html_of(graph)
+
+
+def test_empty_and_closed_say_so(graph):
+    assert "empty" in html_of(graph)
+    graph.store("a", "Alone")
+    assert "No cause of" in html_of(graph.why("a"))
+    graph.close()
+    assert "has been closed" in html_of(graph)
+
+
+def test_pictures_and_the_page_need_no_extra():
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["pandas", "networkx", "anywidget", "traitlets", "IPython"]))
+import kgraph
+from kgraph.notebook import web
+from tests.support import WordEmbedder
+with kgraph.open(":memory:", embedder=WordEmbedder()) as graph:
+    edge = graph.link("a", "caused", "b")
+    assert "<img" in graph.why("b")._repr_mimebundle_()["text/html"]
+    assert "<img" in edge.decay_curves()._repr_html_()
+assert "d3.behavior.zoom = " in web.page()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_decay_curves_follow_the_formula_while_an_edge_holds(graph, clock):
+    edge = graph.link("a", "caused", "b", confidence=0.8, decay=0.01, valid_to="2026-08-30")
+    curves = edge.decay_curves(until="2026-09-29")
+    points = curves.to_pandas().set_index("time")["strength"]
+    assert points.index[0] == clock.now
+    assert points["2026-07-31"] == pytest.approx(0.8 * math.exp(-0.6))
+    assert points["2026-08-30"] == 0
+    words = {each.text for each in picture_in(curves._repr_html_()).findall(".//{*}text")}
+    assert {"a → b", "caused, halves in 69 days", "2026-09-29"} <= words
+
+
+def test_decay_curves_at_their_limits(graph):
+    with pytest.raises(kgraph.InvalidInput, match="no edges"):
+        graph.decay_curves()
+    graph.ingest(
+        [{"source": f"n{n}", "target": "b", "decay": decay} for n, decay in enumerate([0, 1e-300, 900] * 3)]
+    )
+    assert "Showing 8 of 9 edges" in graph.decay_curves()._repr_html_()
+    with pytest.raises(kgraph.InvalidInput, match="until"):
+        graph.decay_curves(until="2020-01-01")
+
+
+@hypothesis.given(st.text(max_size=80), st.integers(1, 3))
+def test_any_text_wraps_within_its_room_as_valid_xml(text, most):
+    lines = svg.wrap(text, 150, 11, most)
+    assert len(lines) <= most
+    assert all(svg.measure(line, 11) <= 150 for line in lines)
+    picture = svg.Picture(10, 10, "".join(svg.text(line, 0, 0, 11) for line in lines), text)
+    assert [each.text for each in picture_in(picture.html())] == lines
+
+
+NAMES = st.sampled_from("abcdefgh")
+
+
+@hypothesis.given(st.lists(st.tuples(NAMES, NAMES), max_size=24), st.randoms(use_true_random=False))
+def test_nothing_covers_anything_in_any_graph(pairs, random):
+    boxes = {name: Place(168, random.randint(27, 100)) for name in "abcdefgh"}
+    links = [Link(*pair, Place(random.randint(30, 120), 28)) for pair in pairs]
+    routes = arrange(boxes, links)
+    for a, b in combinations([*boxes.values(), *(stop for route in routes for stop in route[1:-1])], 2):
+        assert abs(a.x - b.x) > (a.width + b.width) / 2 or abs(a.y - b.y) > (a.height + b.height) / 2
+    for link, route in zip(links, routes, strict=True):
+        for box, port in ((boxes[link.start], route[0]), (boxes[link.end], route[-1])):
+            assert port.x == box.x
+            assert abs(port.y - box.y) < box.height / 2

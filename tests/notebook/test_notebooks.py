@@ -1,0 +1,35 @@
+import re
+
+import nbformat
+import pytest
+
+from tests.notebook.executing import NOTEBOOKS, execute, outputs
+
+SHOWN = {
+    "1-tour": ["['deploy-41', 'n-plus-one-queries', 'pool-exhausted', 'checkout-outage']", "Decay curves"],
+    "2-root-cause": [
+        "unproven",
+        "deploy-41 → query-rate-high → pool-exhausted",
+        "deploy-40 → checkout-errors",
+    ],
+    "3-agent-context": ["fixed by", "'content': 'Translate the cookie banner into Welsh'"],
+}
+
+
+def words(notebook):
+    parts = (
+        part for each in outputs(notebook) for part in (each.get("text"), *each.get("data", {}).values())
+    )
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_a_notebook_runs_and_was_saved_with_its_pictures(name):
+    (path,) = [each for each in NOTEBOOKS if each.stem == name]
+    fresh, saved = words(execute(path)), words(nbformat.read(path, 4))
+    for expected in SHOWN[name]:
+        assert expected in fresh
+        assert expected in saved
+    assert fresh.count("<img") == saved.count("<img") > 0
+    assert "Traceback" not in fresh
+    assert not re.search(r"widget-view|/(home|root|tmp|Users|work)/\w+/", path.read_text())
