@@ -116,7 +116,7 @@ def grow(folder: str, size: str) -> Figures:
                     if n > 1
                     else [],
                 }
-                for n in range(start, start + _CHUNK)
+                for n in range(start, min(start + _CHUNK, int(size)))
             ]
             graph.ingest(rows)
     return {}
