@@ -26,7 +26,7 @@ def short_key(key: str) -> str:
     """A commit as its short hash, and a long path as its end."""
     if re.fullmatch("[0-9a-f]{40,64}", key):
         return key[:10]
-    return f"…{key[-36:]}" if len(key) > 38 and "/" in key else key
+    return f"…{key[-36:]}" if len(key) > 38 and "/" in key and " " not in key else key
 
 
 def diagram(

@@ -4,14 +4,14 @@ Boxes stand in the even columns. A link has a stop in each column that it crosse
 web/layout.js does the same for the explorer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
 GAP = 12
-BEND = 16
+BEND = 20
 #: The first sweeps untangle the links, and the others straighten them.
 _UNTANGLING, _SWEEPS = 8, 32
 
@@ -47,9 +47,10 @@ def arrange(boxes: Mapping[str, Place], links: Sequence[Link]) -> list[list[Plac
     x = 0.0
     for column in filter(None, columns):
         width = max(place.width for place in column)
+        x += _fan(place.left for place in column)
         for place in column:
             place.x, place.width = x + width / 2, width
-        x += width + BEND + 3 * min(len(column), 8)
+        x += width + BEND + _fan(place.right for place in column)
         _stack(column, [0] * len(column))
     for sweep in range(_SWEEPS):
         for column in reversed(columns) if sweep % 2 else columns:
@@ -60,6 +61,11 @@ def arrange(boxes: Mapping[str, Place], links: Sequence[Link]) -> list[list[Plac
     for place in places:
         place.y -= top
     return [[_port(route[0], route[1]), *route[1:-1], _port(route[-1], route[-2])] for route in routes]
+
+
+def _fan(sides: Iterable[list[Place]]) -> float:
+    """The more links meet at one side of a box, the more room they need to spread."""
+    return 8 * min(max(1, *map(len, sides)) - 1, 8)
 
 
 def _ranks(names: list[str], links: Sequence[Link]) -> dict[str, int]:
@@ -122,7 +128,9 @@ def _port(box: Place, stop: Place) -> Place:
     """Each link meets a box at a height of its own, so that an arrowhead belongs to one line."""
     side = sorted(box.right if stop.column > box.column else box.left, key=lambda each: each.y)
     step = min(15, (box.height - 8) / len(side))
-    return Place(box.width, 0, box.column, box.x, box.y + step * (side.index(stop) - (len(side) - 1) / 2))
+    slack = max(0, (box.height - step * len(side)) / 2 - 6)
+    middle = min(max(fmean(each.y for each in side), box.y - slack), box.y + slack)
+    return Place(box.width, 0, box.column, box.x, middle + step * (side.index(stop) - (len(side) - 1) / 2))
 
 
 def _stack(column: list[Place], wishes: Sequence[float]) -> None:

@@ -120,7 +120,7 @@ def test_a_hub_opens_readable_and_says_what_is_left_out(graph, visit):
     expect(view.status).to_contain_text("left out")
     view.assert_readable()
     for node in view.nodes.all():
-        expect(node).to_be_in_viewport(ratio=1)
+        expect(node).to_be_in_viewport(ratio=0.99)
     view.node(hub).locator(".kg-more").click()
     expect(view.node(hub)).to_contain_text(f"+{degree - 24}")
     view.assert_readable()

@@ -83,7 +83,7 @@ def command(page, name):
 
 def open_notebook(page, address):
     page.goto(address)
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
+    expect(page.locator(".jp-Notebook .jp-CodeCell").first).to_be_visible()
     if page.locator("#filebrowser").is_visible():
         command(page, "application:toggle-left-area")
 
@@ -98,6 +98,7 @@ def test_the_widget_works_in_jupyterlab(lab):
     browser, url, address = lab
     with offline_page(browser, url, viewport={"width": 1280, "height": 1000}) as page:
         open_notebook(page, address.format("live.ipynb"))
+        page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.ready")
         command(page, "notebook:run-all-cells")
         view, searched = (View(page.locator(".kg-explorer").nth(n)).settled() for n in (0, 1))
         expect(searched.panel).to_contain_text("Found for “customers could not pay”")

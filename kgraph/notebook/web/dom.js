@@ -17,7 +17,7 @@ const button = (words, onclick, title = "") => h("button.button", { type: "butto
 /** A commit as its short hash, and a long path as its end. */
 function shortKey(key) {
   if (/^[0-9a-f]{40,64}$/.test(key)) return key.slice(0, 10);
-  return key.length > 38 && key.includes("/") ? `…${key.slice(-36)}` : key;
+  return key.length > 38 && key.includes("/") && !key.includes(" ") ? `…${key.slice(-36)}` : key;
 }
 
 const excerpt = (text) => text.slice(0, 300);

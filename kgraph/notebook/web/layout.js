@@ -1,7 +1,7 @@
 // Places a directed graph in columns from left to right, so that no box covers another; see ../layout.py.
 
 const GAP = 12;
-const BEND = 16;
+const BEND = 20;
 const UNTANGLING = 8;
 const SWEEPS = 32;
 
@@ -19,8 +19,9 @@ function arrange(boxes, links) {
   let x = 0;
   for (const column of columns) {
     const width = d3.max(column, (each) => each.width);
+    x += fan(column.map((each) => each.left));
     for (const each of column) Object.assign(each, { x: x + width / 2, width });
-    x += width + BEND + 3 * Math.min(column.length, 8);
+    x += width + BEND + fan(column.map((each) => each.right));
     stack(column, () => 0);
   }
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
@@ -31,6 +32,8 @@ function arrange(boxes, links) {
   for (const each of places) each.y -= top;
   return routes.map((stops) => [port(stops[0], stops[1]), ...stops.slice(1, -1), port(stops.at(-1), stops.at(-2))]);
 }
+
+const fan = (sides) => 8 * Math.min(Math.max(1, ...sides.map((side) => side.length)) - 1, 8);
 
 function ranks(names, links) {
   const lists = () => new Map(names.map((name) => [name, []]));
@@ -90,7 +93,9 @@ function level({ left: [left], right: [right], y }) {
 function port(box, stop) {
   const side = [...(stop.column > box.column ? box.right : box.left)].sort((a, b) => a.y - b.y);
   const step = Math.min(15, (box.height - 8) / side.length);
-  return { ...box, height: 0, y: box.y + step * (side.indexOf(stop) - (side.length - 1) / 2) };
+  const slack = Math.max(0, (box.height - step * side.length) / 2 - 6);
+  const middle = Math.min(Math.max(d3.mean(side, (each) => each.y), box.y - slack), box.y + slack);
+  return { ...box, height: 0, y: middle + step * (side.indexOf(stop) - (side.length - 1) / 2) };
 }
 
 function stack(column, wish) {

@@ -19,7 +19,9 @@ class Queries {
     const { data, errors = [], extensions } = await this.send(query, variables);
     const fault = errors.find((error) => error.path?.[0] !== "optional");
     if (fault) throw new Error(fault.message);
-    return { ...data, notices: (extensions?.notices ?? []).map((notice) => notice.text) };
+    // Advice to raise a limit is for callers who can set one.
+    const notices = (extensions?.notices ?? []).map(({ text }) => text.replace(/ Raise [^.]*\.$/, ""));
+    return { ...data, notices };
   }
 
   async around(ref, { depth = 2, known = [], relations = null, at = null } = {}) {
