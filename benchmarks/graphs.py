@@ -74,7 +74,7 @@ def bitcoin() -> Sample:
     return Sample("bitcoin", len(users), datetime(2016, 2, 1, tzinfo=UTC), ends[:, 0], ends[:, 1], *facts)
 
 
-def _rows(sample: Sample) -> Iterator[list[dict[str, Any]]]:
+def rows_of(sample: Sample) -> Iterator[list[dict[str, Any]]]:
     for start in range(0, sample.nodes, _CHUNK):
         numbers = range(start, min(start + _CHUNK, sample.nodes))
         yield [{"key": f"n{each}", "value": f"Event {each} of the sample graph"} for each in numbers]
@@ -93,7 +93,7 @@ def _rows(sample: Sample) -> Iterator[list[dict[str, Any]]]:
 
 
 def fill(graph: kgraph.Graph, sample: Sample) -> None:
-    for rows in _rows(sample):
+    for rows in rows_of(sample):
         graph.ingest(rows, embed=False)
 
 

@@ -26,7 +26,7 @@ import kgraph
 from benchmarks import graphs
 from benchmarks.corpora import CACHE, CachedModel, locomo, real_model, table
 from benchmarks.retrieval import seconds
-from benchmarks.vectors import bred
+from benchmarks.vectors import bred, opened
 from kgraph import wire
 
 KGRAPH = str(Path(sys.executable).with_name("kgraph"))
@@ -161,21 +161,19 @@ def large_store() -> Path:
     folder = CACHE / "whole-100000"
     if not folder.exists():
         shutil.rmtree(unfinished := folder.with_suffix(".new"), ignore_errors=True)
-        values, vectors = bred(CachedModel())
-        with kgraph.open(unfinished) as graph:
-            graph.ingest(
-                {"key": f"n{n}", "value": value, "embedding": vectors[n]} for n, value in enumerate(values)
-            )
-            for rows in graphs._rows(graphs.generated()):
+        with opened("f16", *bred(CachedModel())):
+            pass
+        with kgraph.open(shutil.copytree(CACHE / "vectors-f16", unfinished)) as graph:
+            for rows in graphs.rows_of(graphs.generated()):
                 if "source" in rows[0]:
-                    graph.ingest(rows, embed=False)
-            graph.wait_until_indexed()
+                    ends = ({"source": row["source"][1:], "target": row["target"][1:]} for row in rows)
+                    graph.ingest(row | keys for row, keys in zip(rows, ends, strict=True))
         unfinished.rename(folder)
     return folder
 
 
 def large() -> list[list[str]]:
-    search, why = ("memory", "search", "--query", questions()[0]), ("why", "n7", "--engine", "cypher")
+    search, why = ("memory", "search", "--query", questions()[0]), ("why", "7", "--engine", "cypher")
     with tempfile.TemporaryDirectory() as parent:
         command = partial(
             run, KGRAPH, "--store", folder := shutil.copytree(large_store(), Path(parent, "store"))

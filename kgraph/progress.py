@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -20,7 +22,10 @@ class Bars:
 
             self.close()
             self._label = label
-            self._bar = tqdm(desc=label, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False)
+            pause = 0.1 if sys.stderr.isatty() else 2  # A log keeps every redrawing.
+            self._bar = tqdm(
+                desc=label, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, mininterval=pause
+            )
         self._bar.total = total
         self._bar.update(done - self._bar.n)
 

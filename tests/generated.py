@@ -80,7 +80,7 @@ def settings_page():
     return "\n".join([
         f"{NOTE}\n# Settings\n",
         "Settings are in `config.yaml` inside [the store](memories.md#where-the-store-is), where a dot in a name is",
-        "one level of nesting. An environment variable overrides the file. An unknown or ill-typed setting is an error.\n",
+        "one level of nesting. A variable overrides the file. An unknown or ill-typed setting is an error.\n",
         "| Setting | Variable | Default | Meaning |\n|---|---|---|---|",
         *rows,
         "\nTwo more variables are no settings: `KGRAPH_STORE` chooses the store, and `KGRAPH_SESSION` names the",

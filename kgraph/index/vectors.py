@@ -126,7 +126,7 @@ class Vectors:
         """None when a scan is the better way: the graph is unfinished or busy, or the filter is narrow."""
         if self._graph is None or self._linked * 2 < len(self.slots):
             return None
-        slots_per_row = max(1, len(self.slots) / max(1, np.count_nonzero(allowed)))
+        slots_per_row = max(1, len(self.slots) / max(1, int(np.count_nonzero(allowed))))
         reach = int(1.25 * count * self.method.widened * slots_per_row) + _SPARE
         if reach * _SCAN_RATIO > self._linked or not self._graph_lock.acquire(blocking=False):
             return None
