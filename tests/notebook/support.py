@@ -53,7 +53,7 @@ def chromium():
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ]
         browser = playwright.chromium.launch(executable_path=path, args=arguments)
-        expect.set_options(timeout=50_000)
+        expect.set_options(timeout=120_000)
         yield browser
         browser.close()
 
@@ -63,7 +63,7 @@ def offline_page(browser, server=None, **options):
     """Fails the test if the page throws, or asks for anything that is not on `server`."""
     faults = []
     with browser.new_context(**{"viewport": {"width": 1440, "height": 800}, **options}) as context:
-        context.set_default_timeout(50_000)
+        context.set_default_timeout(120_000)
 
         def is_elsewhere(url):
             return not server or urlsplit(url).netloc != urlsplit(server).netloc

@@ -156,7 +156,7 @@ def test_an_empty_graph_and_mistakes_are_explained(graph, visit, clock):
     expect(visit("?ref=deploy-14").status).to_contain_text("deploy-41")
     expect(visit("?ref=deploy-41").choose("gone").panel).to_contain_text("expired")
     assert "secret" not in view.root.inner_text()
-    expect(visit("?ref=deploy-41&question=path&to=alone").panel).to_contain_text("No path")
+    expect(visit("?ref=deploy-41&question=path&to=alone").panel).to_contain_text("There is no path")
 
 
 def test_the_scripts_lay_out_as_the_static_pictures_do(browser):

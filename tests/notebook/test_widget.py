@@ -111,7 +111,8 @@ def test_the_widget_works_in_jupyterlab(lab):
 
         view.node("n-plus-one-queries").locator(".kg-more").click()
         assert "deploy-41" in view.shown()
-        expect(view.choose("deploy-41").panel).to_contain_text("switched order lookups")
+        expect(view.choose("deploy-41").panel.locator(".kg-text").first).to_contain_text("Deploy 41 of")
+        expect(view.panel.locator(".kg-text").first).to_be_visible()
         before = view.strengths()
         view.root.get_by_role("slider").press("End")
         assert max(view.strengths()) < max(before)

@@ -28,7 +28,7 @@ class Explorer {
     this.panel = new Panel(on);
     this.controls = new Controls(on, { page });
     const main = h("div.main", {}, this.drawing.element, this.panel.element);
-    this.element = h(page ? "main.explorer.page" : "div.explorer", {}, this.controls.top, main, this.controls.bottom);
+    this.element = h(page ? "main.explorer.page" : "div.explorer.cell", {}, this.controls.top, main, this.controls.bottom);
     this.element.classList.add("tex2jax_ignore", "mathjax_ignore");
     this.element.dataset.lmSuppressShortcuts = true;
     parent.append(this.element);

@@ -10,7 +10,7 @@ function longText(text) {
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);
   const words = (value) => (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 2000);
-  return h("dl.facts", {}, given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, words(value))]));
+  return h("div.facts", {}, given.map(([name, value]) => [h("span", {}, name), h("span", {}, words(value))]));
 }
 
 class Panel {
