@@ -12,7 +12,7 @@ import pytest
 #: What runs unless paths are given. The other tests of a graph are about readers and doors, which know no back end.
 SUITE = """
 tests/algorithms tests/api tests/backends tests/index tests/ingest/test_loader.py tests/lifecycle tests/memories
-tests/retrieval tests/store tests/trust
+tests/retrieval tests/store tests/trust tests/test_crossed.py
 """
 
 if __name__ == "__main__":
