@@ -24,7 +24,13 @@ class Bars:
             self._label = label
             pause = 0.1 if sys.stderr.isatty() else 2  # A log keeps every redrawing.
             self._bar = tqdm(
-                desc=label, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, mininterval=pause
+                desc=label,
+                total=total,
+                unit=unit,
+                unit_scale=unit == "B",
+                delay=0.5,
+                leave=False,
+                mininterval=pause,
             )
         self._bar.total = total
         self._bar.update(done - self._bar.n)

@@ -19,7 +19,7 @@ GRAPH_FROM = 8_000
 _STEP = 256
 #: Finding one candidate in the graph costs as much as scanning this many vectors.
 _SCAN_RATIO = 20
-_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 80
+_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 56
 #: Candidates beyond those needed, since some will be old versions or fail the filter.
 _SPARE = 20
 _BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}

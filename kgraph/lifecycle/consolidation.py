@@ -119,7 +119,7 @@ def _retire(tx: Transaction) -> list[str]:
 
 def _fold(tx: Transaction) -> list[Fold]:
     folded = []
-    for group in tx.store.part(duplicates.Wordings).groups():
+    for group in duplicates.groups(tx.store):
         survivors: list[Memory] = []
         for memory in filter(None, (tx.memory(each.id) for each in group)):
             if witnesses.has_signatures(tx, memory):  # Folding would void them.

@@ -33,6 +33,8 @@ _UNTOUCHED = (FEEDBACK, LESSONS, EXPERIENCE, fields.CLAUDE_NAMESPACE, "git")
 _FEWEST_WORDS = 3
 _SAME_MOMENT = timedelta(minutes=1)
 _ARTICLES = frozenset({"a", "an", "the"})
+_SKIPPED = frozenset(map(str.encode, _ARTICLES))
+_MARKS = "\"'“”`.,;:!。".encode()
 _SPELLED_OUT = {"can't": "cannot", "won't": "will not", "n't": " not"}
 _CONTRACTION = re.compile("|".join(_SPELLED_OUT), re.IGNORECASE)
 _NARRATES = re.compile(
@@ -54,47 +56,41 @@ def wording(value: str) -> tuple[str, ...]:
         )
         word = word if significant else word.casefold()
         if word not in _ARTICLES:
-            words.append(
-                word or typed
-            )  # A mark that stands alone, such as ! or ., may be an operator or a path.
+            # A mark that stands alone, such as ! or ., may be an operator or a path.
+            words.append(word or typed)
     return tuple(words)
 
 
-class Wordings:
-    """Remembers a hash of each value's wording, so that a consolidation reads only new text."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._hashes: dict[str, int | None] = {}
-
-    def groups(self) -> Iterator[list[Memory]]:
-        """The memories of one namespace and kind that are worded alike, oldest first."""
-        catalog, now = self._store.catalog, self._store.now()
-        hashes: dict[str, int | None] = {}
-        groups: dict[object, list[str]] = {}
-        for page in catalog.pages(Memory, "kind NOT IN ('entity', 'task')"):
-            for memory in page:
-                digest = memory.digest
-                if digest not in hashes:
-                    hashes[digest] = self._hashes[digest] if digest in self._hashes else _hash(memory.value)
-                standing = not has_expired(memory, now) and memory.id not in catalog.successions
-                plain = memory.namespace not in _UNTOUCHED and not memory.key.startswith("/")
-                if standing and plain and hashes[digest] is not None:
-                    groups.setdefault((memory.namespace, memory.kind, hashes[digest]), []).append(memory.id)
-        self._hashes = hashes
-        for ids in groups.values():
-            if len(ids) > 1:
-                yield sorted(catalog.by_id(Memory, ids).values(), key=lambda memory: memory.id)
-
-    def close(self) -> None:
-        pass
+def _outline(value: str) -> int:
+    """What all texts of one wording share. It is quick enough to be worked out for every memory."""
+    text = unicodedata.normalize("NFC", value).casefold().replace("’", "'")
+    for short, long in _SPELLED_OUT.items():
+        text = text.replace(short, long)
+    return hash(frozenset(text.encode().translate(None, _MARKS).split()) - _SKIPPED)
 
 
-def _hash(value: str) -> int | None:
-    words = wording(value)
+def _is_statement(value: str, words: tuple[str, ...]) -> bool:
     long_enough = len(words) >= _FEWEST_WORDS or (not value.isascii() and len("".join(words)) > 12)
-    statement = long_enough and value.lstrip()[0] not in "{["
-    return hash(words) if statement else None
+    return long_enough and value.lstrip()[0] not in "{["
+
+
+def groups(store: Store) -> Iterator[list[Memory]]:
+    """The memories of one namespace and kind that are worded alike, oldest first."""
+    catalog, now = store.catalog, store.now()
+    alike: dict[object, list[str]] = {}
+    for page in catalog.pages(Memory, "kind NOT IN ('entity', 'task')"):
+        for memory in page:
+            standing = not has_expired(memory, now) and memory.id not in catalog.successions
+            if standing and memory.namespace not in _UNTOUCHED and not memory.key.startswith("/"):
+                alike.setdefault((memory.namespace, memory.kind, _outline(memory.value)), []).append(
+                    memory.id
+                )
+    for ids in (each for each in alike.values() if len(each) > 1):
+        same: dict[tuple[str, ...], list[Memory]] = {}
+        for memory in sorted(catalog.by_id(Memory, ids).values(), key=lambda memory: memory.id):
+            if _is_statement(memory.value, words := wording(memory.value)):
+                same.setdefault(words, []).append(memory)
+        yield from (group for group in same.values() if len(group) > 1)
 
 
 def _different_occasions(first: Memory, second: Memory) -> bool:

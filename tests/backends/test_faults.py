@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -43,8 +43,12 @@ def test_a_write_whose_fate_cannot_be_learnt_says_so(relay, serve, monkeypatch):
     with pytest.raises(kgraph.Unavailable, match="either whole or not at all"):
         graph.store("k", "v")
     relay.refusing = False
-    eventually(lambda: not fails(graph) and graph.memories())
-    assert graph.get("k").version == 1
+
+    def recovered():
+        with suppress(kgraph.Unavailable):  # The outage may be noticed only now, just as it ends.
+            return graph.memories()
+
+    assert [(memory.key, memory.version) for memory in eventually(recovered)] == [("k", 1)]
 
 
 def test_a_silent_server_is_an_outage_too(relay, serve, monkeypatch):
