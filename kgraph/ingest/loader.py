@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from kgraph.bulk import uncollected
 from kgraph.errors import InvalidInput
 from kgraph.index.indexes import Indexes
 from kgraph.ingest import past
@@ -23,6 +24,7 @@ _UNEMBEDDED = ("ingest.unembedded", "")
 _PROBLEMS_SHOWN, _PROBLEMS_KEPT = 10, 100
 
 
+@uncollected()
 def load(
     store: Store,
     batches: list[Batch],

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from kgraph import calls
+from kgraph.bulk import uncollected
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers.source import Source, is_markdown, label, markdown_files, printable, reading
 from kgraph.ingest.records import Batch
@@ -68,6 +69,7 @@ _SUFFIXES |= dict.fromkeys((".csv", ".tsv", ".tab"), "csv")
 _PEEK = 64 << 10
 
 
+@uncollected()
 def read(source: Source, format: str | None) -> list[Batch]:
     name = _known(format) if format else "claude" if source.all_projects else None
     if isinstance(source.data, str | os.PathLike):
