@@ -1,9 +1,6 @@
 """Decoded memories, kept for rankings of the whole graph: decoding takes several times longer than ranking."""
 
-import gc
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -12,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from kgraph.bulk import uncollected
 from kgraph.model import Hit, Memory, memory_id, number
 from kgraph.store.catalog import Catalog
 from kgraph.store.store import Store
@@ -21,18 +19,6 @@ _MANY = 1_000
 _MOST_BYTES = 256 << 20
 _RECORD_BYTES = 1_000
 _EMPTY: dict[type, Any] = {list: [], dict: {}}
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """For making very many records at once. The cycle collector would rescan them all, again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 class Roster(View):
@@ -108,7 +94,7 @@ class Rosters:
             return list(map(Hit, store.memories([*map(memory_id, numbers.tolist())], at), scores.tolist()))
         order = numbers.argsort()
         memories = np.empty(len(numbers), object)
-        with _uncollected():
+        with uncollected():
             with self._follower.reading() as roster:
                 memories[order] = roster.memories(catalog, numbers[order])
             for place in np.isin(
