@@ -1,1 +1,6 @@
 """Speed, memory and recall, each against a baseline from the same run."""
+
+from pathlib import Path
+
+#: The public data sets; docs/benchmarks.md says which files, and where they come from.
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

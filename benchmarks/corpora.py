@@ -14,10 +14,10 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
+from benchmarks import DATA
 from kgraph.config import Settings
 from kgraph.index.embedder import DEFAULT_MODEL, Model
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CACHE = Path(__file__).resolve().parent / ".cache"
 
 

@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import kgraph
+from benchmarks import DATA
 from kgraph import config
 from kgraph.model import DEFAULT_DECAY, SECONDS_PER_DAY
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CACHE = Path(__file__).resolve().parent / ".cache"
 _CHUNK = 50_000
 

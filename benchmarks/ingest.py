@@ -27,10 +27,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import kgraph
+from benchmarks import DATA
 
 HERE = Path(__file__).resolve().parent
 CACHE = HERE / ".cache"
-BITCOIN = HERE.parent.parent / "shared" / "data" / "bitcoin" / "soc-sign-bitcoinotc.csv"
+BITCOIN = DATA / "bitcoin" / "soc-sign-bitcoinotc.csv"
 COMMITS, MEMORIES, EDGES = 5_000, 100_000, 500_000
 WORDS = [
     f"{a}{b}{c}"
