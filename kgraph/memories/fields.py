@@ -48,7 +48,9 @@ def key(value: str, field: str = "key") -> str:
 
 
 def choice(value: str, field: str, choices: Collection[str]) -> str:
-    if (chosen := value.strip().lower()) not in choices:
+    """One of the choices, however its case and separators were typed."""
+    chosen = value if value in choices else _SEPARATORS.sub("-", value.strip().lower())
+    if chosen not in choices:
         raise InvalidInput(f"{field}: {value[:60]!r} is not one of {', '.join(choices)}.")
     return chosen
 
