@@ -24,7 +24,7 @@ F = TypeVar("F")
 #: The docstring lines of the options that every algorithm takes.
 _SHARED_OPTIONS = """\
         at: The time at which to weigh the edges, of those valid then; by default now.
-        relations: Follow only these relations.
+        relation: Follow only this relation, or these.
         min_strength: Follow only edges at least this strong.
         without: Answer as if these were not there: memories, edges, edge ids, or `a -> b` for the edges from a to b.
         trusted: Follow only edges that a trusted witness has signed.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from kgraph import calls
 from kgraph.algorithms.answers import chains, hidden, note_limit, solving, with_shared_options
 from kgraph.algorithms.records import Chain, CommonCause
-from kgraph.algorithms.scope import ALGORITHMS, MAX_HOPS, Scope, Without, bounded, choice, scope_of, subject
+from kgraph.algorithms.scope import ALGORITHMS, MAX_HOPS, Scope, Without, bounded, scope_of, subject
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
 from kgraph.model import CAUSE_IS_TARGET, Duration, Hit, Memory, Reason, Ref, Texts, Time, memory_id, number
@@ -25,11 +25,12 @@ def why(
     algorithm: str = "least-decayed",
     limit: int | None = None,
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
     engine: str = "auto",
+    relations: Texts | None = None,
 ) -> list[Chain]:
     """Each cause of a memory within reach, as its best chain from that cause to the memory, best first.
 
@@ -42,9 +43,10 @@ def why(
         depth: The most edges in a chain, up to 32.
         algorithm: What makes a chain best, as in `path`.
         limit: The most chains to return; by default all.
+        relations: The same as `relation`.
     """
-    scope = scope_of(store, "causal", at, relations, min_strength, without, trusted)
-    algorithm, effect = choice(algorithm, ALGORITHMS, "algorithm"), subject(store, ref, scope)
+    scope = scope_of(store, "causal", at, relation or relations, min_strength, without, trusted)
+    algorithm, effect = fields.choice(algorithm, "algorithm", ALGORITHMS), subject(store, ref, scope)
     with solving(store, scope, engine, ranks=algorithm == "highest-impact") as solver:
         found, total = solver.why(
             number(effect.id), algorithm, bounded(depth, MAX_HOPS, "depth"), fields.count(limit, "limit")
@@ -67,7 +69,7 @@ def impact(
     window: Duration | None = None,
     limit: int | None = None,
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
@@ -84,7 +86,7 @@ def impact(
         window: Follow only edges reinforced no longer than this before `at`, such as `7d`.
         limit: The most effects to return; by default all.
     """
-    scope = scope_of(store, "causal", at, relations, min_strength, without, trusted, window)
+    scope = scope_of(store, "causal", at, relation, min_strength, without, trusted, window)
     cause, expired = subject(store, ref, scope), hidden(store, mentions=False)
     with solving(store, scope, engine) as solver:
         effects, total = solver.impact(
@@ -109,7 +111,7 @@ def common_causes(
     algorithm: str = "least-decayed",
     limit: int | None = None,
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
@@ -123,8 +125,8 @@ def common_causes(
         algorithm: What makes a chain best, as in `path`.
         limit: The most causes to return; by default all.
     """
-    scope = scope_of(store, "causal", at, relations, min_strength, without, trusted)
-    algorithm = choice(algorithm, ALGORITHMS, "algorithm")
+    scope = scope_of(store, "causal", at, relation, min_strength, without, trusted)
+    algorithm = fields.choice(algorithm, "algorithm", ALGORITHMS)
     effects = list(dict.fromkeys(number(subject(store, ref, scope).id) for ref in refs[: MAX_EFFECTS + 1]))
     if len(effects) < 2 or len(refs) > MAX_EFFECTS:
         raise InvalidInput(f"refs: name from 2 to {MAX_EFFECTS} different memories. For one, ask `why`.")
@@ -166,5 +168,5 @@ def _passed_over(store: Store, scope: Scope, memory: Memory, *, causes: bool) ->
     calls.notice(f"no-{wanted}", f"{text} It has {other}." if opposite else text)
     if others:
         listed = ", ".join(f"{count:,} {relation}" for relation, count in others.most_common(10))
-        text = f"Edges passed over: {listed}. Name them in `relations` to follow them."
+        text = f"Edges passed over: {listed}. Name them in `relation` to follow them."
         calls.notice("passed-over", text, count=others.total())

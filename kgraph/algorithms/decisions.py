@@ -114,7 +114,7 @@ def _reason(tx: Transaction, reason: Ref, common: dict[str, Any]) -> Memory:
 
 def _dependants(store: Store, replaced: Sequence[Memory]) -> list[Chain]:
     """Each memory that follows from one of these, as its best chain from there."""
-    scope = scope_of(store, "causal", relations=sorted(CAUSAL - {"supersedes"}))
+    scope = scope_of(store, "causal", relation=sorted(CAUSAL - {"supersedes"}))
     found, total = [], 0
     for old in replaced:
         with solving(store, scope.turned(), "auto") as solver:  # Turned round, its causes are its effects.

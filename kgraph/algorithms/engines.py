@@ -10,8 +10,9 @@ from kgraph.algorithms.cypher_engine import CypherEngine
 from kgraph.algorithms.pagerank import Standings
 from kgraph.algorithms.projection import Projection
 from kgraph.algorithms.projection_engine import ProjectionEngine
-from kgraph.algorithms.scope import ENGINES, Scope, choice
+from kgraph.algorithms.scope import ENGINES, Scope
 from kgraph.algorithms.solver import Solver
+from kgraph.memories import fields
 from kgraph.store.database import Database
 from kgraph.store.store import Store
 from kgraph.store.worker import Worker
@@ -47,7 +48,7 @@ class Engines:
 
     @contextmanager
     def solving(self, scope: Scope, engine: str, *, whole_graph: bool = False) -> Iterator[Solver]:
-        engine = choice(engine, ENGINES, "engine")
+        engine = fields.choice(engine, "engine", ENGINES)
         if (self._choose(whole_graph) if engine == "auto" else engine) == "projection":
             with self._projection.reading() as projection:
                 yield Solver(ProjectionEngine(projection), scope, self._standings)

@@ -3,7 +3,8 @@
 from kgraph import calls
 from kgraph.algorithms.answers import chains, solving, with_shared_options
 from kgraph.algorithms.records import Chain
-from kgraph.algorithms.scope import ALGORITHMS, MAX_HOPS, Scope, Without, bounded, choice, scope_of, subject
+from kgraph.algorithms.scope import ALGORITHMS, MAX_HOPS, Scope, Without, bounded, scope_of, subject
+from kgraph.memories import fields
 from kgraph.model import Memory, Ref, Texts, Time, number
 from kgraph.store.store import Store
 
@@ -20,7 +21,7 @@ def path(
     max_hops: int = 5,
     direction: str = "out",
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
@@ -43,7 +44,7 @@ def path(
         max_hops: The most edges in the path, up to 32.
         direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
     """
-    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
+    scope = scope_of(store, direction, at, relation, min_strength, without, trusted)
     return next(iter(_best(store, scope, source, target, algorithm, max_hops, 1, engine)), None)
 
 
@@ -53,35 +54,37 @@ def paths(
     source: Ref,
     target: Ref,
     *,
-    k: int = 3,
+    limit: int = 3,
     algorithm: str = "least-decayed",
     max_hops: int = 5,
     direction: str = "out",
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
     engine: str = "auto",
 ) -> list[Chain]:
-    """The k best paths from one memory to another, best first. Paths differ in at least one edge.
+    """The several best paths from one memory to another, best first. Paths differ in at least one edge.
 
     Args:
         source: Where the paths start.
         target: Where they end.
-        k: How many, up to 100.
+        limit: How many, up to 100.
         algorithm: What makes a path best, as in `path`. With multi-hop-influence, all have the same total score.
         max_hops: The most edges in a path, up to 32.
         direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
     """
-    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
-    return _best(store, scope, source, target, algorithm, max_hops, bounded(k, MAX_PATHS, "k"), engine)
+    scope = scope_of(store, direction, at, relation, min_strength, without, trusted)
+    return _best(
+        store, scope, source, target, algorithm, max_hops, bounded(limit, MAX_PATHS, "limit"), engine
+    )
 
 
 def _best(
     store: Store, scope: Scope, source: Ref, target: Ref, algorithm: str, max_hops: int, k: int, engine: str
 ) -> list[Chain]:
-    algorithm = choice(algorithm, ALGORITHMS, "algorithm")
+    algorithm = fields.choice(algorithm, "algorithm", ALGORITHMS)
     bounded(max_hops, MAX_HOPS, "max_hops")
     start, end = subject(store, source, scope), subject(store, target, scope)
     with solving(store, scope, engine, ranks=algorithm == "highest-impact") as solver:

@@ -23,7 +23,7 @@ def pagerank(
     direction: str = "out",
     iterations: int | None = None,
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
@@ -42,7 +42,7 @@ def pagerank(
         direction: Follow edges `out` as stored, `in` against that, `both` ways, or `causal` from cause to effect.
         iterations: Stop after exactly this many rounds, instead of when the scores settle.
     """
-    scope = scope_of(store, direction, at, relations, min_strength, without, trusted)
+    scope = scope_of(store, direction, at, relation, min_strength, without, trusted)
     favoured = _favoured(store, scope, personalize, weights)
     rounds = None if iterations is None else bounded(iterations, MAX_ITERATIONS, "iterations")
     asked_for = {each for each, _ in favoured}

@@ -61,13 +61,6 @@ class Scope(NamedTuple):
         return self._replace(without=self.without.union(nodes), edges=kept)
 
 
-def choice(value: str, choices: Sequence[str], field: str) -> str:
-    name = value if value in choices else re.sub(r"[\s_]+", "-", value.strip().lower())
-    if name not in choices:
-        raise InvalidInput(f"{field}: there is no {value[:60]!r}. Choose from {', '.join(choices)}.")
-    return name
-
-
 def bounded(value: int, most: int, field: str) -> int:
     if not 1 <= value <= most:
         raise InvalidInput(f"{field}: choose a number from 1 to {most:,}, not {value}.")
@@ -78,7 +71,7 @@ def scope_of(
     store: Store,
     direction: str,
     at: Time | None = None,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     min_strength: float = 0.0,
     without: Without | None = None,
     trusted: bool = False,
@@ -86,11 +79,13 @@ def scope_of(
 ) -> Scope:
     time = optional_time(at, "at") or store.now()
     least = fields.fraction(min_strength, "min_strength")
-    scope = Scope(micros(time), min_strength=least, direction=choice(direction, DIRECTIONS, "direction"))
+    scope = Scope(
+        micros(time), min_strength=least, direction=fields.choice(direction, "direction", DIRECTIONS)
+    )
     if scope.direction == "causal":
         scope = scope._replace(direction="out", relations=CAUSAL, excluding=False, reversed=CAUSE_IS_TARGET)
-    if relations:
-        names = frozenset(fields.relation(each, "relations")[0] for each in fields.tags(relations))
+    if relation:
+        names = frozenset(fields.relation(each)[0] for each in fields.tags(relation))
         scope = scope._replace(relations=names, excluding=False, reversed=scope.reversed & names)
     if window is not None:
         scope = scope._replace(since=scope.at - round(parse_duration(window, "window").total_seconds() * 1e6))

@@ -7,7 +7,7 @@ from typing import Any
 from kgraph import calls
 from kgraph.algorithms.answers import note_limit
 from kgraph.algorithms.records import Suspect
-from kgraph.algorithms.scope import ENGINES, Without, choice, left_out
+from kgraph.algorithms.scope import ENGINES, Without, left_out
 from kgraph.clock import micros, parse_duration
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
@@ -48,7 +48,7 @@ def suspects(
     since = until - round(parse_duration(window, "window").total_seconds() * 1e6)
     ruled_out = {number(memory.id), *left_out(store, without or ())[0]}
     found = []
-    for other in _between(store, since, until, choice(engine, ENGINES, "engine")):
+    for other in _between(store, since, until, fields.choice(engine, "engine", ENGINES)):
         shared = {name: _common(value, _value(other, name)) for name, value in wanted.items()}
         if (
             number(other.id) not in ruled_out

@@ -20,17 +20,17 @@ BACKWARDS = {"depends-on", "derived-from", "fixes", "reverts", "amends", "supers
 
 class Oracle:
     def __init__(
-        self, nodes, edges, at, *, direction="out", relations=None, min_strength=0, without=(), since=None
+        self, nodes, edges, at, *, direction="out", relation=None, min_strength=0, without=(), since=None
     ):
         self.at, self.nodes = at, [node for node in nodes if node not in without]
         self._ranked = lambda: Oracle(
-            nodes, edges, at, relations=relations, min_strength=min_strength, without=without
+            nodes, edges, at, relation=relation, min_strength=min_strength, without=without
         )
         self._standing = None
         self.out, self.into = defaultdict(list), defaultdict(list)
         for edge in edges:
-            if relations:
-                followed = edge.relation in relations
+            if relation:
+                followed = edge.relation in relation
             elif direction == "causal":
                 followed = edge.relation in FORWARDS | BACKWARDS
             else:

@@ -88,7 +88,7 @@ class Scene:
         if rng.random() < 0.3:
             options["at"] = self.days(-50, -1, 3, 40)
         if rng.random() < 0.2:
-            options["relations"] = ["caused", *rng.sample(RELATIONS, 3)]
+            options["relation"] = ["caused", *rng.sample(RELATIONS, 3)]
         if rng.random() < 0.2:
             options["min_strength"] = rng.choice([0.1, 0.5])
         if rng.random() < 0.3 and (
@@ -112,7 +112,9 @@ class Scene:
         oracle = self.oracle(**options)
         expected = oracle.paths(*ends, algorithm, hops)
         for engine in engines:
-            found = self.graph.paths(*ends, k=k, algorithm=algorithm, max_hops=hops, engine=engine, **options)
+            found = self.graph.paths(
+                *ends, limit=k, algorithm=algorithm, max_hops=hops, engine=engine, **options
+            )
             assert_same(found, expected[:k])
             if not expected:
                 further = {"more-hops": ends, "other-direction": ends[::-1]}
@@ -255,5 +257,5 @@ def test_pairs_joined_by_thousands_of_walks(graph, clock, engine):
     oracle = Oracle([memory.id for memory in graph.memories()], graph.edges(), clock.now)
     assert sum(nodes[-1] == target for nodes, _ in oracle.walks(source, 5, simple=False)) > 4_000
     for algorithm in ALGORITHMS:
-        found = graph.paths(source, target, k=3, algorithm=algorithm, engine=engine)
+        found = graph.paths(source, target, limit=3, algorithm=algorithm, engine=engine)
         assert_same(found, oracle.paths(source, target, algorithm, 5)[:3])

@@ -42,7 +42,7 @@ def test_no_path_says_where_there_is_one(cli):
 
 
 def test_json_has_the_fields_of_the_records(cli):
-    assert cli.json("path", "--from", "deploy", "--to", "outage", "-k", 2)[0]["score"] == 0.45
+    assert cli.json("path", "--from", "deploy", "--to", "outage", "--limit", 2)[0]["score"] == 0.45
     assert [hit["memory"]["key"] for hit in cli.json("impact", "deploy", "--without", "api")] == [
         "pool",
         "outage",

@@ -91,7 +91,7 @@ def test_paths_on_wikicausal_equal_exhaustive_search(graph, clock, shared, engin
     for algorithm in ALGORITHMS * 2:
         source = rng.choice(sorted(node for node in oracle.nodes if oracle.out[node]))
         target = rng.choice([nodes[-1] for nodes, _ in oracle.walks(source, 3, simple=True)])
-        found = graph.paths(source, target, k=2, algorithm=algorithm, max_hops=3, engine=engine)
+        found = graph.paths(source, target, limit=2, algorithm=algorithm, max_hops=3, engine=engine)
         assert_same(found, oracle.paths(source, target, algorithm, 3)[:2])
 
 

@@ -47,7 +47,7 @@ def test_an_empty_why_names_what_it_passed_over(incident):
     incident.link("rumour", "contradicts", "deploy")
     assert incident.why("deploy") == []
     assert "1 contradicts" in incident.notices[1].text
-    assert keys(incident.why("deploy", relations="Contradicts")[0]) == ["rumour", "deploy"]
+    assert keys(incident.why("deploy", relation="Contradicts")[0]) == ["rumour", "deploy"]
     assert incident.why("outage", min_strength=0.95) == []
     assert "2 of its edges" in incident.notices[0].text
 
@@ -84,7 +84,7 @@ def test_other_bad_input_is_named(incident):
         (lambda: incident.why("outag"), "Did you mean 'outage'"),
         (lambda: incident.why("outage", depth=99), "depth"),
         (lambda: incident.common_causes(["api", "api"]), "refs"),
-        (lambda: incident.paths("deploy", "outage", k=0), "k: "),
+        (lambda: incident.paths("deploy", "outage", limit=0), "limit: "),
         (lambda: incident.pagerank(personalize=["api"], weights=[0]), "weights"),
     ):
         with pytest.raises(kgraph.Error, match=message):
@@ -128,7 +128,7 @@ def test_mentions_do_not_change_rank(graph):
     before = [(hit.memory.key, pytest.approx(hit.score)) for hit in graph.pagerank()]
     graph.store("a", "See src/app.py and ABC-12")
     assert [(hit.memory.key, hit.score) for hit in graph.pagerank()] == before
-    assert len(graph.pagerank(relations=["caused", "mentions"])) == 4
+    assert len(graph.pagerank(relation=["caused", "mentions"])) == 4
 
 
 def test_a_ranking_of_many_memories_shows_them_as_they_are_now(graph):

@@ -26,7 +26,7 @@ ENGINE = option("--engine", help="auto (the default), cypher or projection")
 SHARED = (
     option("--at", metavar="TIME", help="weigh the edges that held at that time (default: now)"),
     AS_OF,
-    option("--relations", type=commas, help="follow only these relations"),
+    option("--relation", type=commas, help="follow only these relations"),
     option("--min-strength", type=float, metavar="NUMBER", help="follow only edges at least this strong"),
     WITHOUT,
     switch("--trusted", help="follow only edges that a trusted witness has signed"),
@@ -35,7 +35,7 @@ SHARED = (
 
 
 def _ask(cli: Invocation, operation: str, *names: str, **arguments: Any) -> Any:
-    shared = ("at", "relations", "min_strength", "without", "trusted", "engine")
+    shared = ("at", "relation", "min_strength", "without", "trusted", "engine")
     given = cli.given(*names, *shared)
     given |= {name: cli.reference(given[name]) for name in ("ref", "source", "target") if name in given}
     return cli.call(operation, **given, **arguments)
@@ -73,7 +73,7 @@ def _show_chains(cli: Invocation, result: Any, found: list[dict[str, Any]], *, q
     option("--to", dest="target", metavar="REF", required=True, help="where it ends"),
     ALGORITHM,
     option("--max-hops", type=int, metavar="COUNT", help="the most edges in the path (default: 5)"),
-    option("-k", type=int, metavar="COUNT", help="list this many best paths"),
+    option("--limit", "-l", type=int, help="list this many best paths instead of the one best"),
     DIRECTION,
     *SHARED,
     example="kgraph path --from deploy-41 --to checkout-outage --algorithm highest-confidence",
@@ -84,8 +84,8 @@ def path(cli: Invocation) -> int:
 
     Each arrow shows its edge's relation, strength and age. Without a path, the exit code is 1.
     """
-    names = ("source", "target", "algorithm", "max_hops", "direction", "k")
-    result = _ask(cli, "path" if cli.args.k is None else "paths", *names)
+    names = ("source", "target", "algorithm", "max_hops", "direction", "limit")
+    result = _ask(cli, "path" if cli.args.limit is None else "paths", *names)
     _show_chains(cli, result, [result] if isinstance(result, dict) else result or [])
     return 0 if result else 1
 
