@@ -14,8 +14,13 @@ _MICROSECOND = timedelta(microseconds=1)
 _UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ]\d\d:\d\d.*)?|\d{8}(T\d{4}.*)?")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*")
-_NAMED_MONTH = re.compile(
-    r"(?=.*\b\d{4}\b)(?=.*\b\d\d?(st|nd|rd|th)?\b).*(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*", re.I
+_MONTH = "jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec"
+_DAY = r"(?<![:+])\b\d\d?(st|nd|rd|th)?\b(?!:\d\d\b|\s*[ap]\.?m\b)"
+_NAMED_MONTH = re.compile(rf"(?=.*\b\d{{4}}\b)(?=.*{_DAY}).*({_MONTH}).*", re.I)
+_CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{1,5}(?![A-Za-z])")
+_NO_OTHER_ZONE = re.compile(
+    rf"{_MONTH}|march|april|june|july|sept|mon|tue|wed|thu|fri|sat|sun|[ap]m?|m|t|z|utc|gmt|at|of|st|nd|rd|th",
+    re.I,
 )
 #: As seconds this would be the year 5138, so a Unix time past it is in milliseconds.
 _MILLISECONDS_FROM = 1e11
@@ -54,6 +59,8 @@ def parse_time(value: datetime | str | float, field: str) -> datetime:
         return value
     try:
         time = value if isinstance(value, datetime) else _read_time(value)
+        if type(time) is datetime and time.tzinfo is UTC:
+            return time
         return from_micros(micros(time if time.tzinfo else time.replace(tzinfo=UTC)))
     except (ValueError, OverflowError, TypeError) as error:
         raise InvalidInput(
@@ -74,12 +81,12 @@ def _read_time(value: str | float) -> datetime:
 
     if len(value) > 100 or not any(form.fullmatch(value) for form in (_ISO_DATE, _YEAR_FIRST, _NAMED_MONTH)):
         raise ValueError(value)
-    # The lenient parser would drop a zone name it does not know, and swap a month over 12 with the day.
-    if set(re.findall(r"\b[A-Z]{2,4}T\b", value)) - {"GMT", "SEPT"} or re.match(
-        r"\d{4}[-/.](1[3-9]|[2-9]\d)", value
-    ):
+    # The lenient parser would drop a zone name it does not know, swap a month over 12 with the day, and take
+    # GMT+1 for an hour behind.
+    is_zone_known = all(map(_NO_OTHER_ZONE.fullmatch, _CAPITALS.findall(value)))
+    if not is_zone_known or re.match(r"\d{4}[-/.](1[3-9]|[2-9]\d)", value):
         raise ValueError(value)
-    time = pendulum.parse(value, strict=False)
+    time = pendulum.parse(re.sub(r"(?i)(?:GMT|UTC) ?(?=[+-]\d)", "", value), strict=False)
     if not isinstance(time, datetime):
         raise ValueError(value)
     return time
@@ -88,7 +95,7 @@ def _read_time(value: str | float) -> datetime:
 def parse_duration(value: timedelta | str | float, field: str) -> timedelta:
     """Read a positive duration: seconds, or text such as `90m`, `7d` or `1h 30m`."""
     seconds = value.total_seconds() if isinstance(value, timedelta) else _read_seconds(value)
-    if not 0 < seconds <= _LONGEST:
+    if not 1e-6 <= seconds <= _LONGEST:
         raise InvalidInput(
             f"{field}: cannot use {str(value)[:60]!r} as a duration. Give seconds, or a number with "
             "s, m, h, d, w or y, such as 90m or 7d; more than zero and at most 1000y."
@@ -100,7 +107,8 @@ def _read_seconds(value: str | float) -> float:
     try:
         return float(value)
     except (ValueError, OverflowError):
-        text = str(value).strip().lower()
-    if len(text) > 100 or _AMOUNT.sub("", text):
+        typed = str(value).strip()
+    text = typed.lower()
+    if len(text) > 100 or _AMOUNT.sub("", text) or re.fullmatch(r"[\d. ]+M", typed):  # 6M may be months.
         return math.nan
     return sum(float(amount) * _UNITS.get(unit, math.nan) for amount, unit in _AMOUNT.findall(text))

@@ -1,7 +1,8 @@
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgraph.clock import parse_duration, parse_time
@@ -21,6 +22,10 @@ MOMENT = datetime(2026, 3, 1, 14, 30, tzinfo=UTC)
         "1 March 2026 14:30",
         "Mar 1, 2026 2:30 PM",
         "Sun, 01 Mar 2026 15:30:00 +0100",
+        "Sun Mar 01 2026 15:30:00 GMT+0100",
+        "2026-03-01 09:30 UTC-5",
+        "SUN 1ST MARCH 2026 2:30PM",
+        "01-Mar-2026 14:30",
         "1772375400",
         1772375400,
         1772375400000,
@@ -41,6 +46,9 @@ def test_spellings_of_one_time(typed):
         "2026-13-01",
         "P1D",
         "1 Mar 2026 9:00 EST",
+        "1 Mar 2026 9:00 MSK",
+        "10:30 March 2026",
+        "March 2026 2 PM",
         float("nan"),
     ],
 )
@@ -56,17 +64,27 @@ def test_spellings_of_one_duration(typed):
     assert parse_duration(typed, "ttl") == timedelta(minutes=90)
 
 
-@pytest.mark.parametrize("typed", ["", "0", "-5m", "7x", "d", "nan", "1e99", "1h and a bit"])
+@pytest.mark.parametrize("typed", ["", "0", "-5m", "7x", "d", "nan", "1e99", "6M", "1h and a bit"])
 def test_a_bad_duration_names_the_units(typed):
     with pytest.raises(InvalidInput, match=r"^ttl: .*90m or 7d"):
         parse_duration(typed, "ttl")
 
 
-@given(st.text(alphabet="0123456789-/:.+ TZdhmMarch", max_size=30) | st.floats())
+PIECES = [*"0123456789-/:.+, TZdhmM", "2026", "2026-03-01", "March", "14:30", "GMT", "PM", "th", "٣", "e9"]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text() | st.floats() | st.integers())
 def test_anything_is_read_or_refused(typed):
-    for parse, kind in ((parse_time, datetime), (parse_duration, timedelta)):
-        try:
-            outcome = parse(typed, "field")
-        except InvalidInput as refusal:
-            outcome = refusal
-        assert isinstance(outcome, kind | InvalidInput)
+    with suppress(InvalidInput):
+        time = parse_time(typed, "field")
+        assert (type(time), time.tzinfo) == (datetime, UTC)
+    with suppress(InvalidInput):
+        assert timedelta(0) < parse_duration(typed, "field") <= timedelta(days=365_000)
+
+
+@given(st.integers(0, 1 << 32), st.integers(-48, 56))
+def test_every_spelling_keeps_the_moment(seconds, quarters):
+    time = datetime.fromtimestamp(seconds, timezone(timedelta(minutes=15 * quarters)))
+    for form in ("%Y-%m-%dT%H:%M:%S%z", "%a %b %d %Y %H:%M:%S GMT%z", "%d %B %Y %I:%M:%S %p %z"):
+        assert parse_time(time.strftime(form), "at") == time
