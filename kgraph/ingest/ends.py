@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from kgraph.errors import Ambiguous, NotFound, Refused
+from kgraph.errors import Ambiguous, NotFound
 from kgraph.ingest import past
 from kgraph.ingest.records import Batch, Name, Place
 from kgraph.memories import entities, fields
@@ -15,11 +15,8 @@ from kgraph.store.transaction import Transaction
 
 
 def check_namespace(batch: Batch, namespace: str) -> str:
-    if namespace == fields.CLAUDE_NAMESPACE and batch.format != "claude":
-        raise Refused(
-            f"namespace: {namespace!r} mirrors Claude Code's auto-memory, and only its importer writes there."
-        )
-    return fields.name(namespace, "namespace")
+    is_its_importer = (batch.format, namespace) == ("claude", fields.CLAUDE_NAMESPACE)
+    return namespace if is_its_importer else fields.writable_namespace(namespace)
 
 
 class Ends:
@@ -29,7 +26,7 @@ class Ends:
         self._tx, self._batch = tx, batch
         self._found: dict[Name, Memory] = {}
         self._own: dict[str, Memory | None] = {}
-        self._has_aliases = bool(batch.renames or tx.store.catalog.numbers(Note, "topic = ?", ALIAS, limit=1))
+        self.has_aliases = bool(batch.renames or tx.store.catalog.numbers(Note, "topic = ?", ALIAS, limit=1))
         self.created = 0
 
     def offer(self, memory: Memory, key: str) -> None:
@@ -74,7 +71,7 @@ class Ends:
         return self.alias(namespace, key) if aliases else None
 
     def alias(self, namespace: str, key: str) -> Memory | None:
-        note = self._tx.note(ALIAS, alias_name(key, namespace)) if self._has_aliases else None
+        note = self._tx.note(ALIAS, alias_name(key, namespace)) if self.has_aliases else None
         return self._tx.memory(note.memories[0]) if note else None
 
     def _anywhere(self, key: str, field: str) -> Memory | None:

@@ -1,6 +1,7 @@
 """One row against the record that the store has: is it news, and if so, what is to be put?"""
 
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -24,6 +25,9 @@ _MEMORY_FIELDS = (
     "expires_at",
 )
 _EDGE_FIELDS = ("confidence", "decay", "valid_from", "valid_to", "evidence", "metadata")
+_SAID = attrgetter(*_EDGE_FIELDS, "last_reinforced")
+#: About how many edges can be read in bulk in the time that looking one up takes.
+_LOOK_UP_COST = 3
 
 
 def _given(row: MemoryRow | EdgeRow, names: tuple[str, ...]) -> dict[str, Any]:
@@ -72,6 +76,21 @@ def compose_edge(tx: Transaction, row: EdgeRow, source: Memory, target: Memory) 
         evidence=row.evidence,
         metadata=row.metadata,
     )
+
+
+def stored_edges(tx: Transaction, rows: int) -> dict[tuple[str, str, str], Edge]:
+    """The edges that the transaction has not touched, if reading all is quicker than looking up so many rows'."""
+    catalog = tx.store.catalog
+    if not rows or catalog.count(Edge) > _LOOK_UP_COST * rows:
+        return {}
+    touched = {change.record.id for change in tx.changes}
+    edges = (edge for page in catalog.pages(Edge) for edge in page if edge.id not in touched)
+    return {(edge.source, edge.relation, edge.target): edge for edge in edges}
+
+
+def repeats(row: EdgeRow, edge: Edge) -> bool:
+    """Whether all that the row says is so already. `edge_news` finds the other rows that are no news."""
+    return all(said is None or said == held for said, held in zip(_SAID(row), _SAID(edge), strict=True))
 
 
 def edge_news(tx: Transaction, row: EdgeRow, old: Edge, new: Edge) -> Edge | None:

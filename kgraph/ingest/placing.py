@@ -13,7 +13,7 @@ from kgraph.errors import Ambiguous, Conflict, InvalidInput, NotFound, Refused
 from kgraph.ingest import merging, past, renames
 from kgraph.ingest.ends import Ends, check_namespace
 from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Name, Problem
-from kgraph.memories import writing
+from kgraph.memories import folding, writing
 from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory, has_expired, is_mention, is_placeholder, number
 from kgraph.store.transaction import Transaction
 
@@ -53,7 +53,9 @@ class Placing:
         self._remembers = batch.retracts != "nothing"
         self._rows: dict[str, str] = {}
         self._placed: set[str] = set()
+        self._merged: list[MemoryRow] = []
         self._absent: dict[str, str] = {}
+        self._stored: dict[tuple[str, str, str], Edge] = {}
         self._last_stored = tx.store.catalog.last_number
         times: dict[str, Any] = dict.fromkeys(("occurred_at", "created_at", "updated_at"), tx.now)
         self._stand_ins = [Memory(id=tx.new_id(Memory), key="", digest="", **times) for _ in range(2)]
@@ -64,6 +66,7 @@ class Placing:
             batch.memories, lambda row: (row.namespace or batch.namespace, row.key), lambda _: None
         )
         self._each([row for row in rows if not merging.is_bare(row)], self._place_memory, "memories")
+        self._each(self._merged, self._place_merged, "memories")
         renames.move(tx, batch, self.ends)
         self._each([row for row in rows if merging.is_bare(row)], self._place_entity, "entities")
         edges = _winners_first(
@@ -71,7 +74,9 @@ class Placing:
             lambda row: (row.source_namespace, row.source, row.relation, row.target_namespace, row.target),
             lambda row: row.last_reinforced,
         )
+        self._stored = merging.stored_edges(tx, len(edges))
         self._each(edges, self._place_edge, "edges")
+        self._stored = {}
         renames.leave_aliases(tx, batch, self.ends)
         for name in batch.deletions:
             self._delete(name)
@@ -105,13 +110,23 @@ class Placing:
         elif has_expired(new, self._tx.now) or self._note(None, row.key):
             self._absent[row.key] = reason = "expired" if has_expired(new, self._tx.now) else "deleted"
             self.passed_over[reason] += 1
-        elif survivor := self._merged_into(new):
-            self.memories["unchanged"] += 1
-            self.ends.offer(survivor, row.key)
+        elif self._was_merged_away(new):
+            self._merged.append(row)
+        elif not old and self.ends.has_aliases and folding.reclaim(self._tx, new.namespace, new.key):
+            self._place_memory(row)
         elif old and self._belongs_elsewhere(old, new):
             self._save(row, None, replace(new, id=self._tx.new_id(Memory)), "added")
         else:
             self._save(row, old, new, "added")
+
+    def _place_merged(self, row: MemoryRow) -> None:
+        """After the other rows, since one that changes the survivor brings this memory back."""
+        namespace = row.namespace or self.batch.namespace
+        if survivor := self.ends.alias(namespace, row.key):
+            self.memories["unchanged"] += 1
+            self.ends.offer(survivor, row.key)
+        else:
+            self._place_memory(row)
 
     def _update(self, row: MemoryRow, old: Memory, new: Memory) -> None:
         if merging.memory_is_news(self._tx, row, old, new):
@@ -134,15 +149,15 @@ class Placing:
         self._note(memory.id, row.key)
         self.ends.offer(memory, row.key)
 
-    def _merged_into(self, new: Memory) -> Memory | None:
-        """The memory that took this one's place, if it was merged away and has not changed since."""
+    def _was_merged_away(self, new: Memory) -> bool:
+        """Whether another memory took this one's place, and the row has not changed since."""
         tx = self._tx
         survivor = self.ends.alias(new.namespace, new.key)
         for identity, namespace in tx.store.catalog.deleted(new.key) if survivor else ():
             history = past.versions(tx, replace(new, id=identity)) if namespace == new.namespace else []
             if any(version.record.digest == new.digest for version in history):
-                return survivor
-        return None
+                return True
+        return False
 
     def _belongs_elsewhere(self, old: Memory, new: Memory) -> bool:
         """Filling in another namespace's entity would bring its edges into the one that the user named."""
@@ -167,11 +182,14 @@ class Placing:
             if reason := self._reason_to_pass_over(row, source, target):
                 self.passed_over[reason] += 1
                 return
-            merging.compose_edge(
-                tx, row, *self._stand_ins
-            )  # A row that is refused must leave no entity behind.
+            # A row that is refused must leave no entity behind.
+            merging.compose_edge(tx, row, *self._stand_ins)
             source = source or ends.create((row.source_namespace, row.source), row.place)
             target = target or ends.create((row.target_namespace, row.target), row.place)
+        stored = self._stored.get((source.id, row.relation, target.id))
+        if stored and stored.id not in self._placed and merging.repeats(row, stored):
+            self._count_edge(stored, "unchanged")
+            return
         old, new = merging.compose_edge(tx, row, source, target)
         if new.id in self._placed:
             self.passed_over["repeated"] += 1
@@ -183,15 +201,18 @@ class Placing:
     def _put_edge(self, row: EdgeRow, old: Edge | None, new: Edge) -> None:
         if not old or number(old.id) > self._last_stored:
             self._tx.put(new)
-            self.edges["added"] += 1
+            self._count_edge(new, "added")
         elif changed := merging.edge_news(self._tx, row, old, new):
             self._tx.put(changed)
-            self.edges["updated"] += 1
+            self._count_edge(new, "updated")
         else:
-            self.edges["unchanged"] += 1
-        self._placed.add(new.id)
+            self._count_edge(new, "unchanged")
+
+    def _count_edge(self, edge: Edge, outcome: str) -> None:
+        self.edges[outcome] += 1
+        self._placed.add(edge.id)
         if self._remembers:
-            self._note(new.id, new.source, new.relation, new.target)
+            self._note(edge.id, edge.source, edge.relation, edge.target)
 
     def _reason_to_pass_over(self, row: EdgeRow, source: Memory | None, target: Memory | None) -> str | None:
         spaces = {row.source_namespace or self.batch.namespace, row.target_namespace or self.batch.namespace}

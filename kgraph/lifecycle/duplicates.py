@@ -9,8 +9,10 @@ import unicodedata
 from collections.abc import Iterator
 from datetime import timedelta
 
+import msgspec
 from msgspec.structs import replace
 
+from kgraph.clock import micros
 from kgraph.memories import entities, fields, folding, writing
 from kgraph.model import (
     EXPERIENCE,
@@ -20,10 +22,10 @@ from kgraph.model import (
     TRACK_RECORD,
     Edge,
     Memory,
-    has_expired,
     strength,
 )
 from kgraph.store import references
+from kgraph.store.catalog import one_of
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
@@ -31,12 +33,14 @@ from kgraph.store.transaction import Transaction
 _UNTOUCHED = (FEEDBACK, LESSONS, EXPERIENCE, fields.CLAUDE_NAMESPACE, "git")
 #: A shorter value is a setting, such as `us-east-1`, whose meaning lies in its key.
 _FEWEST_WORDS = 3
+_PAGE = 500
 _SAME_MOMENT = timedelta(minutes=1)
 _ARTICLES = frozenset({"a", "an", "the"})
-_SKIPPED = frozenset(map(str.encode, _ARTICLES))
-_MARKS = "\"'“”`.,;:!。".encode()
 _SPELLED_OUT = {"can't": "cannot", "won't": "will not", "n't": " not"}
 _CONTRACTION = re.compile("|".join(_SPELLED_OUT), re.IGNORECASE)
+#: Whatever `wording` can drop or add: spacing, marks, and the letters of articles and of contractions.
+_BLURRED = bytes(range(33)) + "\"'’“”`.,;:!。anthe wilo ANTHE WILO".encode()
+_LOWER_CASE = bytes(range(256)).lower()
 _NARRATES = re.compile(
     r"\b(?:today|yesterday|tonight|just|again|now|was|were|had|did|went|ran|broke|got|took|fell|lost|hit|threw|sent"
     r"|hung|began|became|came|made|saw|found|froze|left)\b|(?<!\bis )(?<!\bare )(?<!\bbe )\b[a-z]{2,}[^e\W]ed\b",
@@ -63,10 +67,9 @@ def wording(value: str) -> tuple[str, ...]:
 
 def _outline(value: str) -> int:
     """What all texts of one wording share. It is quick enough to be worked out for every memory."""
-    text = unicodedata.normalize("NFC", value).casefold().replace("’", "'")
-    for short, long in _SPELLED_OUT.items():
-        text = text.replace(short, long)
-    return hash(frozenset(text.encode().translate(None, _MARKS).split()) - _SKIPPED)
+    if not value.isascii():
+        value = "".join(unicodedata.normalize("NFC", value).casefold().split())
+    return hash(value.encode().translate(_LOWER_CASE, _BLURRED))
 
 
 def _is_statement(value: str, words: tuple[str, ...]) -> bool:
@@ -74,22 +77,40 @@ def _is_statement(value: str, words: tuple[str, ...]) -> bool:
     return long_enough and value.lstrip()[0] not in "{["
 
 
+class _Text(msgspec.Struct, gc=False):
+    id: str
+    value: str
+
+
+def _foldable(store: Store) -> Iterator[_Text]:
+    """Decoding whole records would take most of a consolidation's time."""
+    where = (
+        f"kind NOT IN ('entity', 'task') AND NOT {one_of('namespace', _UNTOUCHED)} "
+        "AND substr(key, 1, 1) != '/' AND coalesce(expires > ?, 1)"
+    )
+    page = f"SELECT n, record FROM memories WHERE n > ? AND {where} ORDER BY n LIMIT {_PAGE}"
+    query, now, last = f"SELECT max(n), group_concat(record) FROM ({page})", micros(store.now()), -1
+    while True:
+        ((last, records),) = store.catalog.rows(query, last, *_UNTOUCHED, now)
+        if not records:
+            return
+        yield from msgspec.json.decode(f"[{records}]", type=list[_Text])
+
+
 def groups(store: Store) -> Iterator[list[Memory]]:
     """The memories of one namespace and kind that are worded alike, oldest first."""
-    catalog, now = store.catalog, store.now()
-    alike: dict[object, list[str]] = {}
-    for page in catalog.pages(Memory, "kind NOT IN ('entity', 'task')"):
-        for memory in page:
-            standing = not has_expired(memory, now) and memory.id not in catalog.successions
-            if standing and memory.namespace not in _UNTOUCHED and not memory.key.startswith("/"):
-                alike.setdefault((memory.namespace, memory.kind, _outline(memory.value)), []).append(
-                    memory.id
-                )
+    catalog = store.catalog
+    alike: dict[int, list[str]] = {}
+    for text in _foldable(store):
+        alike.setdefault(_outline(text.value), []).append(text.id)
     for ids in (each for each in alike.values() if len(each) > 1):
-        same: dict[tuple[str, ...], list[Memory]] = {}
-        for memory in sorted(catalog.by_id(Memory, ids).values(), key=lambda memory: memory.id):
-            if _is_statement(memory.value, words := wording(memory.value)):
-                same.setdefault(words, []).append(memory)
+        same: dict[object, list[Memory]] = {}
+        found = catalog.by_id(Memory, ids).values()
+        for memory in sorted(found, key=lambda memory: memory.id):
+            if memory.id not in catalog.successions and _is_statement(
+                memory.value, words := wording(memory.value)
+            ):
+                same.setdefault((memory.namespace, memory.kind, words), []).append(memory)
         yield from (group for group in same.values() if len(group) > 1)
 
 

@@ -132,14 +132,19 @@ def _summary(task_id: str, success: bool, used: int, adjusted: list[Adjustment])
         )
     if not adjusted:
         return "Recorded. No memory changed, because this result had been counted already."
-    edges = sum(each.id[0] == "e" for each in adjusted)
-    memories = len(adjusted) - edges
+    moved = [each for each in adjusted if each.before != each.after]
+    edges = sum(each.id[0] == "e" for each in moved)
+    memories = len(moved) - edges
     counted = f"{memories} {'memory' if memories == 1 else 'memories'} and {edges} {'edge' if edges == 1 else 'edges'}"
-    full = sum(each.before == each.after == 1 for each in adjusted)
-    ceiling = (
-        f" {full} of them had full confidence already, and only their track record grew." if full else ""
-    )
-    return f"Recorded. {'Strengthened' if success else 'Weakened'} {counted}.{ceiling}"
+    sentences = ["Recorded."]
+    if moved:
+        sentences.append(f"{'Strengthened' if success else 'Weakened'} {counted}.")
+    if still := len(adjusted) - len(moved):
+        sentences.append(
+            f"For {still}, only the track record grew: a confidence stays if it is signed, is at its limit, "
+            "or succeeded with quality 0."
+        )
+    return " ".join(sentences)
 
 
 def feedback(

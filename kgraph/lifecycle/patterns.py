@@ -1,9 +1,7 @@
 """Patterns: ways of doing things, each with a type and a confidence."""
 
-import hashlib
-
-from kgraph.memories import fields, writing
-from kgraph.model import Hit, Memory, Texts
+from kgraph.memories import fields, folding, writing
+from kgraph.model import Hit, Memory, Texts, has_expired, is_placeholder
 from kgraph.retrieval.search import search
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -33,12 +31,13 @@ def store_pattern(
         agent: Who is writing.
     """
     text = fields.name(pattern, "pattern", fields.MAX_VALUE_BYTES)
-    key = hashlib.sha256(text.encode()).hexdigest() if key is None else key
-    old = tx.lookup(key, NAMESPACE)
-    metadata, labels = (
-        dict(old.metadata if old else {}),
-        fields.tags(old.tags if old and tags is None else tags),
-    )
+    key = fields.digest(text) if key is None else key
+    folding.reclaim(tx, NAMESPACE, key)
+    old = tx.find(NAMESPACE, key)
+    if old and (is_placeholder(old) or has_expired(old, tx.now)):
+        old = None
+    metadata = dict(old.metadata if old else {})
+    labels = fields.tags(old.tags if old and tags is None else tags)
     if type is not None:
         labels = [label for label in labels if label != metadata.get("type")]
         metadata["type"] = fields.name(type, "type").strip()
@@ -50,7 +49,7 @@ def store_pattern(
         kind="pattern",
         tags=[*labels, *([str(metadata["type"])] if "type" in metadata else [])],
         metadata=metadata,
-        confidence=confidence if confidence is not None or (old and old.version) else DEFAULT_CONFIDENCE,
+        confidence=DEFAULT_CONFIDENCE if confidence is None and not old else confidence,
         agent=agent,
     )
 

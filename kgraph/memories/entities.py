@@ -1,8 +1,8 @@
 """The things that a text names become entities, with a `mentions` edge from the memory to each."""
 
-import hashlib
 import re
 
+from kgraph.memories import fields
 from kgraph.model import DEFAULT_NAMESPACE, MENTION, Edge, Memory, has_expired, is_mention
 from kgraph.store.changes import not_embedded
 from kgraph.store.transaction import Transaction
@@ -11,7 +11,7 @@ from kgraph.store.transaction import Transaction
 NAMED_IN_TEXT = "named in the text"
 MAX_PER_MEMORY = 16
 _READ_CHARACTERS = 50_000
-_EMPTY_DIGEST = hashlib.sha256().hexdigest()
+_EMPTY_DIGEST = fields.digest("")
 _EXTENSIONS = (
     "py pyi ipynb js jsx mjs ts tsx vue go rs java kt scala rb php cs swift c h cc cpp hpp sh sql cypher graphql proto "
     "html css scss md rst txt json jsonl yaml yml toml ini cfg conf env lock xml csv tsv tf log"

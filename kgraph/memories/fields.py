@@ -1,14 +1,16 @@
 """The rules for single fields. Each refusal names its field."""
 
 import functools
+import hashlib
 import math
 import re
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 import msgspec
 
-from kgraph.errors import InvalidInput
+from kgraph.errors import InvalidInput, Refused
 from kgraph.model import CAUSAL, Texts
 
 MAX_VALUE_BYTES = 1 << 20
@@ -18,6 +20,7 @@ MAX_TAGS = 1_000
 MAX_NESTING = 32
 #: The namespace that only the importer of Claude Code's auto-memory writes to.
 CLAUDE_NAMESPACE = "claude-memories"
+_JSON_OBJECT = msgspec.json.Decoder(dict[str, Any])
 _SEPARATORS = re.compile(r"[\s_-]+")
 _RELATIONS = {name.replace("-", ""): name for name in (*CAUSAL, "caused-by")} | {"causes": "caused"}
 
@@ -28,9 +31,17 @@ def text(value: str, field: str, limit: int = MAX_VALUE_BYTES) -> str:
     except UnicodeEncodeError:
         raise InvalidInput(f"{field}: this is not valid Unicode text. Decode it as UTF-8 first.") from None
     if size > limit:
-        allowed = "1 MiB" if limit == MAX_VALUE_BYTES else f"{limit:,} bytes"
-        raise InvalidInput(f"{field}: {size:,} bytes is over the limit of {allowed}. Shorten or split it.")
+        raise _too_large(field, size, limit)
     return value
+
+
+def _too_large(field: str, size: int, limit: int) -> InvalidInput:
+    allowed = "1 MiB" if limit == MAX_VALUE_BYTES else f"{limit:,} bytes"
+    return InvalidInput(f"{field}: {size:,} bytes is over the limit of {allowed}. Shorten or split it.")
+
+
+def digest(value: str) -> str:
+    return hashlib.sha256(value.encode()).hexdigest()
 
 
 def optional(value: str | None, field: str, limit: int = MAX_KEY_BYTES) -> str | None:
@@ -45,6 +56,15 @@ def name(value: str, field: str, limit: int = MAX_LABEL_BYTES) -> str:
 
 def key(value: str, field: str = "key") -> str:
     return name(value, field, MAX_KEY_BYTES)
+
+
+def writable_namespace(value: str) -> str:
+    if value == CLAUDE_NAMESPACE:
+        raise Refused(
+            f"namespace: {value!r} mirrors Claude Code's auto-memory, and only its importer writes there. "
+            "Edit the memory file itself, or use another namespace."
+        )
+    return name(value, "namespace")
 
 
 def choice(value: str, field: str, choices: Collection[str]) -> str:
@@ -65,6 +85,11 @@ def decay(value: float) -> float:
     if not 0 <= value < math.inf:
         raise InvalidInput(f"decay: must be a rate per day of 0 or more, such as 0.001, not {value}.")
     return float(value)
+
+
+def validity(start: datetime | None, end: datetime | None) -> None:
+    if start and end and end <= start:
+        raise InvalidInput(f"valid_to: must be later than valid_from ({start:%Y-%m-%d %H:%M} UTC).")
 
 
 def count(value: int | None, field: str) -> int | None:
@@ -95,9 +120,9 @@ def metadata(value: dict[str, Any]) -> dict[str, Any]:
         return {}
     _check_json(value, 1)
     try:
-        encoded = msgspec.json.encode(value)
-        text(encoded.decode(), "metadata")
-        return msgspec.json.decode(encoded, type=dict[str, Any])
+        if len(encoded := msgspec.json.encode(value)) > MAX_VALUE_BYTES:
+            raise _too_large("metadata", len(encoded), MAX_VALUE_BYTES)
+        return _JSON_OBJECT.decode(encoded)
     except (TypeError, ValueError, msgspec.MsgspecError) as error:
         raise InvalidInput(f"metadata: must be JSON data ({error}).") from None
 
@@ -109,7 +134,8 @@ def _check_json(value: Any, depth: int) -> None:
         if depth > MAX_NESTING:
             raise InvalidInput(f"metadata: nested more than {MAX_NESTING} deep. Flatten it.")
         for item in value.values() if isinstance(value, dict) else value:
-            _check_json(item, depth + 1)
+            if type(item) is not str:
+                _check_json(item, depth + 1)
 
 
 @functools.lru_cache(maxsize=256)

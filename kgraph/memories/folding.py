@@ -1,18 +1,23 @@
 """The keys of duplicates that were folded into a memory.
 
 Two keys that hold the same words today, such as `alice-role` and `bob-role`, need not be about the same thing. So a
-folded key leads to the survivor only until that is edited or deleted, and then gets its own memory back.
+folded key leads to the survivor only until either is stored again or deleted, and then gets its own memory and
+edges back.
 """
 
 import json
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.memories import entities, history
-from kgraph.model import Memory, Note, has_expired
+from kgraph.model import Edge, Memory, Note, has_expired
+from kgraph.store.changes import Change, unseal
 from kgraph.store.references import ALIAS, alias_name
 from kgraph.store.transaction import Transaction
+
+_PAGE = 200
 
 
 def is_fold(note: Note) -> bool:
@@ -30,13 +35,18 @@ def leave_keys(tx: Transaction, survivor: Memory, duplicate: Memory, inherited: 
             tx.put_note(ALIAS, name, folded, [survivor.id])
 
 
-def folded_into(tx: Transaction, namespace: str, key: str) -> Memory | None:
+def reclaim(tx: Transaction, namespace: str, key: str) -> Memory | None:
+    """Give a folded key its memory back, so that it can be stored again. Returns the survivor that it led to."""
     alias = tx.note(ALIAS, alias_name(key, namespace))
-    return tx.memory(alias.memories[0]) if alias and is_fold(alias) else None
+    if not alias or not is_fold(alias) or tx.find(namespace, key):
+        return None
+    if survivor := tx.memory(alias.memories[0]):
+        unfold(tx, survivor)
+    return survivor
 
 
 def unfold(tx: Transaction, survivor: Memory) -> bool:
-    """Bring back what was folded into a memory, as it was. The edges stay with the survivor."""
+    """Bring back what was folded into a memory, as it was."""
     aliases = list(filter(is_fold, tx.notes_about(survivor.id)))
     for alias in aliases:
         tx.delete(alias)
@@ -44,6 +54,7 @@ def unfold(tx: Transaction, survivor: Memory) -> bool:
     duplicates = (_as_it_was(tx, identity, survivor, *keys[identity]) for identity in sorted(keys))
     revived = [each for each in duplicates if _revive(tx, each)]
     if revived:
+        _return_edges(tx, survivor, revived)
         named = ", ".join(repr(each.key[:80]) for each in revived[:5])
         text = f"The duplicates that were folded into {survivor.key!r} stand by themselves again: {named}."
         calls.notice("unfolded", text, count=len(revived))
@@ -64,3 +75,42 @@ def _revive(tx: Transaction, memory: Memory) -> bool:
     tx.put(memory)
     entities.update_mentions(tx, None, memory)
     return True
+
+
+def _return_edges(tx: Transaction, survivor: Memory, revived: list[Memory]) -> None:
+    """Of the edges that each duplicate brought, those that still stand. The survivor keeps what is its own too."""
+    folds, brought = set(), set()
+    for duplicate in revived:
+        for deletion, edge in _edges_at_fold(tx, duplicate):
+            outwards = edge.source == duplicate.id
+            other = tx.lookup(edge.target if outwards else edge.source, expired=True)
+            if (
+                not other
+                or other.id == duplicate.id
+                or (outwards and edge.evidence == entities.NAMED_IN_TEXT)
+            ):
+                continue
+            source, target = (survivor.id, other.id) if outwards else (other.id, survivor.id)
+            if moved := tx.edge(source, edge.relation, target):
+                folds.add((deletion.time, deletion.request))
+                brought.add(moved)
+                source, target = (duplicate.id, other.id) if outwards else (other.id, duplicate.id)
+                if not tx.edge(source, edge.relation, target):
+                    tx.put(replace(edge, id=tx.new_id(Edge), source=source, target=target))
+    for edge in sorted(brought, key=lambda each: each.id):
+        if {(change.time, change.request) for change in history.changes_of(tx.store, edge.id)} <= folds:
+            tx.delete(edge)
+
+
+def _edges_at_fold(tx: Transaction, duplicate: Memory) -> Iterator[tuple[Change, Edge]]:
+    """A memory's edges and notes are deleted in the changes just before its own deletion."""
+    journal = tx.store.journal
+    for deletion in history.changes_of(tx.store, duplicate.id)[-1:]:
+        for until in range(deletion.number - 1, 0, -_PAGE):
+            for entry in reversed(list(journal.entries(max(0, until - _PAGE), until))):
+                is_part = entry.request == deletion.request and duplicate.id in entry.memories
+                if not is_part or not entry.action.endswith(".delete"):
+                    return
+                for change in unseal([entry], journal.codec):
+                    if isinstance(change.record, Edge):
+                        yield change, change.record

@@ -14,9 +14,7 @@ from kgraph.store.store import show_edge
 from kgraph.store.transaction import Transaction
 
 
-def end(
-    tx: Transaction, ref: Ref, field: str, namespace: str | None = None, *, quietly: bool = False
-) -> Memory:
+def end(tx: Transaction, ref: Ref, field: str, namespace: str | None = None) -> Memory:
     """The memory at one end of a new edge: one in `namespace` first, then any other, else a new entity there."""
     text = fields.key(ref if isinstance(ref, str) else ref.id, field)
     memory = (namespace and tx.lookup(text, namespace)) or tx.lookup(text, expired=True)
@@ -27,8 +25,7 @@ def end(
         return memory
     if references.is_id(text):
         raise NotFound(f"{field}: there is no memory with the id {text}. It may have been deleted.")
-    if not quietly:
-        calls.notice("entity-created", f"There was no memory {text!r}, so it was created as an entity.")
+    calls.notice("entity-created", f"There was no memory {text!r}, so it was created as an entity.")
     return entities.placeholder(tx, text, fields.name(namespace or DEFAULT_NAMESPACE, "namespace"))
 
 
@@ -77,8 +74,7 @@ def compose_edge(
         else fields.optional(evidence, "evidence", fields.MAX_VALUE_BYTES),
         metadata=base.metadata if metadata is None else fields.metadata(metadata),
     )
-    if new.valid_from and new.valid_to and new.valid_to <= new.valid_from:
-        raise InvalidInput(f"valid_to: must be later than valid_from ({new.valid_from:%Y-%m-%d %H:%M} UTC).")
+    fields.validity(new.valid_from, new.valid_to)
     if succeeds(tx, new) and not (old and succeeds(tx, old)):
         refuse_circle(tx, source, target)
     return old, new
@@ -90,6 +86,8 @@ def succeeds(tx: Transaction, edge: Edge) -> bool:
 
 
 def refuse_circle(tx: Transaction, newer: Memory, older: Memory) -> None:
+    if not any(edge.source == older.id and succeeds(tx, edge) for edge in tx.edges_of(older.id)):
+        return  # This spares an import of a long line of successors a walk along it for each row.
     waiting, seen = [newer.id], {newer.id}
     while waiting:
         current = waiting.pop()

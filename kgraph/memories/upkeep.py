@@ -1,13 +1,12 @@
 """Figures about a store, and the removal of what has expired."""
 
-import hashlib
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from kgraph.clock import from_micros, micros
 from kgraph.index.indexes import Indexes
-from kgraph.memories import writing
+from kgraph.memories import fields, writing
 from kgraph.model import CAUSAL, Edge, Memory, Record
 from kgraph.store import files
 from kgraph.store.catalog import Filter
@@ -122,7 +121,7 @@ def cleanup(tx: Transaction, *, namespace: str | None = None, dry_run: bool = Fa
         elif memory.value or memory.tags or memory.metadata:
             report.emptied.append(name)
             if not dry_run:
-                husk = replace(memory, value="", tags=[], metadata={}, digest=hashlib.sha256().hexdigest())
+                husk = replace(memory, value="", tags=[], metadata={}, digest=fields.digest(""))
                 writing.save(tx, memory, replace(husk, version=memory.version + 1, updated_at=tx.now))
     return report
 

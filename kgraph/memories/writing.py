@@ -1,6 +1,5 @@
 """Storing and deleting memories."""
 
-import hashlib
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from kgraph.clock import optional_time, parse_duration
-from kgraph.errors import Conflict, InvalidInput, Refused
+from kgraph.errors import Conflict, InvalidInput
 from kgraph.memories import entities, erasure, fields, folding, links
 from kgraph.model import (
     DEFAULT_NAMESPACE,
@@ -53,7 +52,7 @@ def compose(
     """The memory as it is, if it exists, and its next version with these fields. Puts nothing."""
     key = fields.key(key)
     namespace = DEFAULT_NAMESPACE if namespace is None else fields.name(namespace, "namespace")
-    digest = hashlib.sha256(fields.text(value, "value").encode()).hexdigest()
+    digest = fields.digest(fields.text(value, "value"))
     old, now = _current(tx, namespace, key), tx.now
     if old and not is_placeholder(old) and not has_expired(old, now):
         base = old
@@ -138,11 +137,8 @@ def store(
         embedding: Its vector under the store's model, to spare computing one.
         if_version: Store only if this is the current version; 0 means only if the key is new.
     """
-    if namespace == fields.CLAUDE_NAMESPACE:
-        raise Refused(
-            f"namespace: {namespace!r} mirrors Claude Code's auto-memory, and only its importer writes there. "
-            "Edit the memory file itself, or use another namespace."
-        )
+    home = DEFAULT_NAMESPACE if namespace is None else fields.writable_namespace(namespace)
+    survivor = folding.reclaim(tx, home, key)
     old, memory = compose(
         tx,
         key,
@@ -161,7 +157,7 @@ def store(
         occurred_at=occurred_at,
     )
     if if_version is not None:
-        _check_version(tx, old or folding.folded_into(tx, memory.namespace, key), key, if_version)
+        _check_version(tx, survivor or old, key, if_version)
     save(tx, old, memory)
     if embedding is not None:
         tx.supply_embedding(memory, embedding)

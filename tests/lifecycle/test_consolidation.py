@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import kgraph
 from kgraph.lifecycle.consolidation import Caretaker, Fold, Promotion
+from kgraph.lifecycle.duplicates import _outline, wording
 
 STATEMENT = "Use the connection pool for Postgres."
 
@@ -116,3 +119,36 @@ def test_the_owner_consolidates_once_a_day_and_promotes_in_between(graph, clock)
     clock.advance(hours=23)
     caretaker.tend()
     assert graph.stats().expired == 1
+
+
+WORDS = [
+    "can't",
+    "cannot",
+    "WON’T",
+    "will not",
+    "isn't",
+    "is not",
+    "The",
+    "a",
+    "“Pool”",
+    "pool.",
+    "STRASSE",
+    "straße",
+]
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*WORDS, " ", "\xa0", "\x1c", "。"]), max_size=2), min_size=30, max_size=30
+    )
+)
+def test_the_quick_comparison_misses_no_duplicate(phrases):
+    outlines = {}
+    for text in map(" ".join, phrases):
+        assert outlines.setdefault(wording(text), _outline(text)) == _outline(text)
+
+
+def test_duplicates_are_found_among_many(graph):
+    rows = [{"key": f"k{n}", "value": f"Shard {n % 599} is on the fast disk"} for n in range(600)]
+    graph.ingest(rows, embed=False)
+    assert graph.consolidate().folded == [Fold("default:k599", "default:k0")]

@@ -78,3 +78,12 @@ def test_feedback_without_an_agent_leaves_the_tasks_key_alone(graph):
     graph.feedback("task-7")
     graph.feedback("ABC-12")
     assert (graph.get("task-7"), graph.get("ABC-12").kind) == (task, "entity")
+
+
+def test_feedback_claims_no_change_that_it_did_not_make(graph, tmp_path):
+    kgraph.keygen(key := tmp_path / "key")
+    graph.store("signed", "v", confidence=0.5)
+    graph.sign(key)
+    summary = graph.feedback("t", success=False, memories="signed").summary
+    assert summary.startswith("Recorded. For 1, only the track record grew")
+    assert graph.get("signed").confidence == 0.5

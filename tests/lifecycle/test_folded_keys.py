@@ -3,6 +3,7 @@
 import pytest
 
 import kgraph
+from tests.ingest.support import edges, values
 from tests.support import WordEmbedder
 
 ROLE = "Leads the payments team"
@@ -90,3 +91,63 @@ def test_a_purged_key_does_not_lead_back_to_what_it_was_once_folded_into(folded)
         folded.get("bob")
     folded.store("alice", "Has left")
     assert [memory.key for memory in folded.memories()] == ["alice"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda graph: graph.store("alice", "Has left"),
+        lambda graph: graph.store("bob", "Has left"),
+        lambda graph: graph.ingest([{"key": "bob", "value": "Has left"}]),
+    ],
+)
+def test_each_gets_its_own_edges_back(graph, clock, change):
+    for name in ("alice", "bob", "carol"):
+        graph.store(name, ROLE, caused_by="reorganisation")
+    for name, effect in [("bob", "outage"), ("carol", "outage"), ("alice", "launch"), ("bob", "retracted")]:
+        graph.link(name, "caused", effect, evidence=f"{name}'s log")
+    clock.advance(days=1)
+    assert len(graph.consolidate().folded) == 2
+    graph.unlink("bob", "caused", "retracted")
+    change(graph)
+    assert {ends: edge.evidence for ends, edge in edges(graph).items()} == {
+        **{("reorganisation", "caused", name): None for name in ("alice", "bob", "carol")},
+        ("bob", "caused", "outage"): "bob's log",
+        ("carol", "caused", "outage"): "carol's log",
+        ("alice", "caused", "launch"): "alice's log",
+    }
+
+
+def test_deleting_the_survivor_spares_the_edges_of_a_duplicate(graph):
+    graph.store("alice", ROLE)
+    graph.store("bob", ROLE)
+    graph.ingest([{"source": "bob", "target": f"effect-{n}"} for n in range(250)], embed=False)
+    graph.consolidate()
+    graph.delete("alice")
+    assert len(graph.edges(memory="bob")) == 250
+
+
+def test_storing_a_folded_key_makes_its_next_version(folded):
+    bob = folded.store("bob", "Has left")
+    assert (bob.version, bob.tags) == (2, ["b"])
+
+
+def test_an_import_that_changes_the_survivor_keeps_the_duplicate_and_its_edges(graph, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    for name in "bc":
+        (notes / f"{name}.md").write_text(ROLE)
+    graph.ingest(notes)
+    assert len(graph.consolidate().folded) == 1
+    (notes / "b.md").write_text("Has left")
+    graph.ingest(notes)
+    assert values(graph) == {"notes/b": "Has left", "notes/c": ROLE}
+    graph.ingest({"key": key, "value": ROLE} for key in ("alice", "bob"))
+    graph.consolidate()
+    graph.ingest(
+        [
+            {"key": "bob", "value": ROLE},
+            {"key": "alice", "value": "Has left"},
+            {"source": "bob", "target": "x"},
+        ]
+    )
+    assert list(edges(graph)) == [("bob", "caused", "x")]

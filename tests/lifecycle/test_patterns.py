@@ -58,3 +58,10 @@ def test_ruflos_spellings(quick_cli):
         is False
     )
     assert "retry" in quick_cli("pattern", "search", "backoff").stdout
+
+
+def test_a_key_is_taken_as_it_is_and_not_as_a_reference(graph):
+    graph.store_pattern("first", key="a", type="retry", confidence=0.3)
+    for key in ("patterns:a", "./a"):
+        pattern = graph.store_pattern("second", key=key)
+        assert (pattern.confidence, pattern.tags, pattern.metadata) == (0.8, [], {})

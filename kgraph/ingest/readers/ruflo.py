@@ -1,6 +1,5 @@
 """Ruflo's memory: its JSON export, or the two databases of its `.swarm` folder."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,7 +12,7 @@ from kgraph.ingest.readers.rows import field_name
 from kgraph.ingest.readers.ruflo_files import Row
 from kgraph.ingest.readers.source import Source, label, reading
 from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Name, Place
-from kgraph.memories.fields import CLAUDE_NAMESPACE
+from kgraph.memories.fields import CLAUDE_NAMESPACE, digest
 from kgraph.model import DEFAULT_NAMESPACE
 
 #: The command line writes the first, and the MCP server the second.
@@ -191,7 +190,7 @@ class _Reader:
             MemoryRow(
                 place=place,
                 namespace="patterns",
-                key=hashlib.sha256(text.encode()).hexdigest(),
+                key=digest(text),
                 value=text,
                 kind="pattern",
                 tags=[*(_get(row, "tags", cells.names) or ()), *kind.values()],

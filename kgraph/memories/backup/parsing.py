@@ -1,6 +1,5 @@
 """The checks that an export file must pass before any of it is believed."""
 
-import hashlib
 import re
 from datetime import datetime
 from typing import Annotated, TypeVar
@@ -120,27 +119,34 @@ def _record(record: R) -> R:
         fields.fraction(record.confidence, "confidence")
         fields.metadata(record.metadata)
         if isinstance(record, Edge):
-            if record.source == record.target:
-                raise InvalidInput("target: a memory cannot be linked to itself")
-            relation, reverse = fields.relation(record.relation)
-            if reverse:
-                raise InvalidInput("relation: write `caused`, with the cause as the source")
-            return replace(record, relation=relation, decay=fields.decay(record.decay), strength=0.0, **times)
-        fields.count(record.version, "version")
-        if is_placeholder(record) and record.value:
-            record = replace(record, version=1)  # An entity was filled in by editing the file.
-        return replace(
-            record,
-            key=fields.key(record.key),
-            namespace=fields.name(record.namespace, "namespace"),
-            kind=fields.choice(record.kind, "kind", KINDS),
-            tier=fields.choice(record.tier, "tier", TIERS),
-            tags=fields.tags(record.tags),
-            digest=hashlib.sha256(fields.text(record.value, "value").encode()).hexdigest(),
-            expired=False,
-            superseded_by=None,
-            route=DURABLE,
-            **times,
-        )
+            return _edge(replace(record, **times))
+        return _memory(replace(record, **times))
     except InvalidInput as error:
         raise InvalidInput(f"{getattr(record, 'key', record.id)[:80]!r}, {error}") from None
+
+
+def _edge(edge: Edge) -> Edge:
+    if edge.source == edge.target:
+        raise InvalidInput("target: a memory cannot be linked to itself")
+    relation, reverse = fields.relation(edge.relation)
+    if reverse:
+        raise InvalidInput("relation: write `caused`, with the cause as the source")
+    fields.validity(edge.valid_from, edge.valid_to)
+    return replace(edge, relation=relation, decay=fields.decay(edge.decay), strength=0.0)
+
+
+def _memory(memory: Memory) -> Memory:
+    fields.count(memory.version, "version")
+    return replace(
+        memory,
+        version=1 if is_placeholder(memory) and memory.value else memory.version,  # Filled in by an edit.
+        key=fields.key(memory.key),
+        namespace=fields.name(memory.namespace, "namespace"),
+        kind=fields.choice(memory.kind, "kind", KINDS),
+        tier=fields.choice(memory.tier, "tier", TIERS),
+        tags=fields.tags(memory.tags),
+        digest=fields.digest(fields.text(memory.value, "value")),
+        expired=False,
+        superseded_by=None,
+        route=DURABLE,
+    )
