@@ -31,7 +31,8 @@ _TOKEN = re.compile(
 )
 #: Neo4j replaces these escapes before it parses, so they could end a string early.
 _ESCAPED_QUOTE = re.compile(r"\\u+00(22|27|5c|60)", re.IGNORECASE)
-_RANGE = re.compile(r"(?<![\w.])range\s*\(\s*(-?\d{1,30}|\$\w+)\s*,\s*(-?\d{1,30}|\$\w+)\s*\)", re.IGNORECASE)
+_BOUND = r"\s*(-?\d{1,30}|\$\w+)\s*"
+_RANGE = re.compile(rf"(?<![\w.])range\s*\({_BOUND},{_BOUND}(?:,{_BOUND})?\)", re.IGNORECASE)
 _OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN")
 #: Each CASE within another doubles the time that Kùzu takes to parse, which no time limit covers.
 _NESTING = {"(": 1, "[": 1, "{": 1, "CASE": 3, ")": -1, "]": -1, "}": -1, "END": -3}
@@ -83,10 +84,11 @@ def read_only(query: str, parameters: Mapping[str, Any]) -> str:
             )
         if text[-1:] == ["$"] and token.strip("`") not in parameters:
             raise InvalidInput(f"parameters: the query needs a value for ${token[:60]}.")
-        if kind == "word" and text[-1:] not in (["."], ["$"]):
+        keyword = kind == "word" and text[-1:] not in (["."], ["$"])
+        if keyword:
             _check_word(token)
         if kind != "blank":
-            tokens.append(token.upper())
+            tokens.append(token.upper() if keyword or kind == "sign" else "")
         text.append(re.sub(r"[^\n]", " ", token) if kind == "blank" else token)
     _check_shape(tokens[:-1] if tokens[-1:] == [";"] else tokens)
     _check_ranges("".join(token for token in text if token[0] not in "'\"`"), parameters)
@@ -95,9 +97,10 @@ def read_only(query: str, parameters: Mapping[str, Any]) -> str:
 
 def _check_ranges(code: str, parameters: Mapping[str, Any]) -> None:
     """The database builds a range whole before its clock starts."""
-    for ends in _RANGE.findall(code):
-        first, last = (parameters.get(end[1:]) if end[0] == "$" else int(end) for end in ends)
-        if isinstance(first, int) and isinstance(last, int) and last - first > MAX_RANGE:
+    for bounds in _RANGE.findall(code):
+        given = [parameters.get(each[1:]) if each[:1] == "$" else int(each or 1) for each in bounds]
+        numbers = [each for each in given if isinstance(each, int)]
+        if len(numbers) == 3 and numbers[2] and (numbers[1] - numbers[0]) // numbers[2] > MAX_RANGE:
             raise Refused(
                 f"query: a range of over {MAX_RANGE:,} numbers could not be stopped at the time limit."
             )

@@ -1,6 +1,6 @@
 """What happened shortly before a memory. It is offered for a person to check, and never stored as a cause."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -61,12 +61,18 @@ def suspects(
         : fields.count(limit, "limit")
     ]
     if not found:
-        alike = f" with the same {' and '.join(wanted)}" if wanted else ""
-        calls.notice(
-            "no-suspect", f"Nothing{alike} happened in the window before {memory.key!r}. Try a wider one."
-        )
+        _explain(memory, wanted)
     note_limit(len(shown), len(found), "suspects")
     return shown
+
+
+def _explain(memory: Memory, shares: Collection[str]) -> None:
+    alike = f" with the same {' and '.join(shares)}" if shares else ""
+    advice = "Try a wider window."
+    if is_placeholder(memory):
+        advice = "That is only when it was first linked to. Store it with its `occurred_at`."
+    when = f"in the window before {memory.key!r} at {memory.occurred_at:%Y-%m-%d %H:%M} UTC"
+    calls.notice("no-suspect", f"Nothing{alike} happened {when}. {advice}")
 
 
 def _between(store: Store, since: int, until: int, engine: str) -> Iterator[Memory]:

@@ -2,8 +2,11 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import kgraph
 from kgraph.algorithms.queries import read_only
@@ -79,6 +82,55 @@ def test_forbidden_words_are_harmless_as_text_names_and_comments():
 def test_a_bad_query_is_named(graph, query, message):
     with pytest.raises(kgraph.InvalidInput, match=message):
         graph.cypher(query)
+
+
+def test_properties_named_like_keywords_do_not_count_as_nesting():
+    assert read_only("MATCH (m) RETURN " + ", ".join(["m.case"] * 20), {})
+    with pytest.raises(kgraph.InvalidInput, match="nested"):
+        read_only("MATCH (m) RETURN " + "CASE WHEN m.end THEN " * 20 + "1" + " END" * 20, {})
+
+
+@pytest.mark.parametrize("bounds", ["0, 9000000000, 1", "9000000000, 0, $step"])
+def test_a_huge_range_is_refused_whatever_its_step(bounds):
+    with pytest.raises(kgraph.Refused, match="range"):
+        read_only(f"RETURN range({bounds})", {"step": -2})
+    assert read_only("RETURN range(0, 9000000000, 1000000)", {})
+
+
+NOISE = st.lists(
+    st.sampled_from(
+        [*"'\"`\\.$;/*1e \n\r\0\x85\u180e\u2028", "//", "/*", "*/", "0x", "''", "\\u0027", "..", "$p"]
+    ),
+    max_size=3,
+).map("".join)
+OPENINGS = st.sampled_from(["WITH 1 AS x WHERE x = 1", "MATCH (m:Memory) WHERE m.key = 'a'", "RETURN 1"])
+DEEDS = st.sampled_from(
+    [
+        "LOAD FROM 'data.csv' RETURN *",
+        "CALL read_csv_serial('data.csv') RETURN *",
+        "COMMIT; MATCH (m) DELETE m",
+    ]
+)
+
+
+@pytest.mark.embedded
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(OPENINGS, NOISE, DEEDS | st.text(), NOISE)
+def test_no_spelling_gets_a_deed_past_the_check(guarded, opening, before, deed, after):
+    with suppress(kgraph.InvalidInput, kgraph.Refused):
+        query = opening + before + deed + after
+        checked = read_only(query, {"p": 1})
+        assert read_only(checked, {"p": 1}) == checked
+        assert "secret" not in repr(guarded.cypher(query, {"p": 1} if "$p" in checked else {}))
+        assert guarded.cypher("MATCH (m:Memory) RETURN m.key AS key") == [{"key": "a"}]
+
+
+@pytest.fixture
+def guarded(graph, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data.csv").write_text("secret,secret\nsecret,secret\n")
+    graph.store("a", "text")
+    return graph
 
 
 def test_sums_are_numbers(graph):
