@@ -32,6 +32,7 @@ EVENTS = {
     "PreCompact": None,
     "SessionEnd": None,
 }
+_OPERATORS = ";&|<>\n"
 
 Json = dict[str, Any]
 
@@ -160,7 +161,15 @@ def _section(edit: Edit, parent: Json, name: str, kind: type) -> Any:
 
 def _runs_kgraph(words: list[str]) -> bool:
     program = takewhile(lambda word: word != "--store", words)
-    return "kgraph" in map(os.path.basename, program) and not {"&&", "||", "|"} & {*words}
+    chained = any(word and not word.strip(_OPERATORS) for word in words)
+    return "kgraph" in map(os.path.basename, program) and not chained
+
+
+def _shell_words(command: str) -> list[str]:
+    """Operators and line breaks outside quotes are words of their own."""
+    lexer = shlex.shlex(command.strip(), posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
+    return list(lexer)
 
 
 def _is_ours(entry: Any, action: str) -> bool:
@@ -168,10 +177,10 @@ def _is_ours(entry: Any, action: str) -> bool:
     if not isinstance(entry, dict) or not isinstance(command := entry.get("command"), str):
         return False
     try:
-        words = [command, *map(str, entry["args"])] if entry.get("args") else shlex.split(command)
+        words = [command, *map(str, entry["args"])] if entry.get("args") else _shell_words(command)
     except (ValueError, TypeError):
         return False
-    return words[-1:] == [action] and _runs_kgraph(words) and ";" not in command
+    return words[-1:] == [action] and _runs_kgraph(words)
 
 
 def _our_handlers(groups: Any) -> Iterator[tuple[Json, Json]]:

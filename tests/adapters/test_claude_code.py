@@ -3,6 +3,7 @@ import os
 import sys
 from pathlib import Path
 
+import hypothesis
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -167,15 +168,59 @@ def test_the_bare_name_is_used_only_if_it_works_outside_the_environment(tmp_path
     assert claude_code.launcher() == ["kgraph"]
 
 
+@pytest.mark.parametrize("glue", ["\n", ";", "&&", " & ", "|"])
+def test_a_hook_that_also_runs_something_else_is_the_users(project, glue):
+    content = {"hooks": {"SessionEnd": [{"hooks": [{"command": f"notify {glue} kgraph hook"}]}]}}
+    settings = put(project / ".claude/settings.json", content)
+    change(project)
+    change(project, None)
+    assert read(settings) == content
+
+
 HANDLERS = st.fixed_dictionaries({"type": st.just("command"), "command": st.text()})
 GROUPS = st.lists(st.fixed_dictionaries({"hooks": st.lists(HANDLERS, max_size=2)}), min_size=1, max_size=2)
 HOOKS = st.dictionaries(st.sampled_from([*claude_code.EVENTS, "Stop"]), GROUPS, min_size=1)
 
 
-@given(st.fixed_dictionaries({"env": st.dictionaries(st.text(), st.text())}, optional={"hooks": HOOKS}))
-def test_removing_undoes_registering(tmp_path_factory, content):
+@given(
+    st.fixed_dictionaries({"env": st.dictionaries(st.text(), st.text())}, optional={"hooks": HOOKS}),
+    st.text("a é;&|<'\"\\#$\n"),
+)
+def test_removing_undoes_registering(tmp_path_factory, content, folder):
     project = tmp_path_factory.mktemp("project")
     settings = put(project / ".claude/settings.json", content)
-    assert change(project, ["uv", "run", "kgraph", "--store", "a b"])
+    command = ["uv", "run", "kgraph", "--store", f"/{folder}"]
+    assert change(project, command)
+    assert change(project, command) == []
     change(project, None)
     assert read(settings) == content
+
+
+NAMES = st.sampled_from(["hooks", "SessionEnd", "command", "args", "mcpServers", "kgraph", "enabledPlugins"])
+ANYTHING = st.recursive(
+    st.sampled_from([None, True, 0, "", "kgraph", "kgraph hook", "kgraph mcp", "hook", "mcp", "'"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
+)
+SHAPED = st.one_of(
+    ANYTHING.map(lambda part: {"hooks": {"SessionEnd": [{"hooks": [part]}]}}),
+    ANYTHING.map(lambda part: {"hooks": {"SessionEnd": [{"hooks": [{"command": "kgraph", "args": part}]}]}}),
+    ANYTHING.map(lambda part: {"hooks": {"SessionEnd": part}, "mcpServers": {"kgraph": part}}),
+)
+
+
+@hypothesis.settings(max_examples=100)
+@given(ANYTHING | SHAPED | st.binary(), st.sampled_from([["kgraph"], None]))
+def test_any_file_is_understood_or_named(tmp_path_factory, content, command):
+    project = tmp_path_factory.mktemp("project")
+    for name in (".claude/settings.json", ".mcp.json"):
+        put(project / name, content)
+    refusal = None
+    try:
+        claude_code.uses_plugin(project)
+        change(project, command)
+    except InvalidInput as error:
+        refusal = str(error)
+    if refusal is None:
+        assert change(project, command) == []
+    else:
+        assert str(project) in refusal
