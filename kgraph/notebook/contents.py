@@ -60,9 +60,8 @@ def _look_up(ids: Iterable[str]) -> dict[str, Memory]:
     missing, found = list(ids), {}
     for graph in list(OPEN_GRAPHS):
         if missing:
-            with suppress(
-                Unavailable
-            ):  # One store that is out of reach must not keep another's edges from showing.
+            # One store that is out of reach must not keep another's edges from showing.
+            with suppress(Unavailable):
                 found.update({memory.id: memory for memory in graph._view()._memories_by_id(missing)})
             missing = [each for each in missing if each not in found]
     return found

@@ -54,12 +54,14 @@ def _html(value: Any) -> str:
 
 
 def _graph(graph: Graph) -> str:
+    """It counts by listing nothing, since `stats` would first have to open or build the search indexes."""
     try:
-        stats, around = graph.stats(), graph.neighbourhood()
+        listed = {"memories": graph.memories(limit=0), "edges": graph.edges(limit=0)}
+        around = graph.neighbourhood()
     except Error as error:
         return tables.note(str(error))
-    figures = {"memories": f"{stats.entries:,}", "edges": f"{stats.edges:,}", "as of": graph._as_of}
-    return tables.facts(figures | {"namespaces": stats.namespaces}) + _neighbourhood(around)
+    counts = {name: f"{sum(each.count or 0 for each in none.notices):,}" for name, none in listed.items()}
+    return tables.facts(counts | {"as of": graph._as_of}) + _neighbourhood(around)
 
 
 def _neighbourhood(around: Neighbourhood) -> str:

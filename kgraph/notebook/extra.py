@@ -11,5 +11,5 @@ def require(module: str, purpose: str) -> Any:
         return import_module(module)
     except ImportError:
         raise Unavailable(
-            f"{purpose} needs {module}. Install the notebook extra: pip install 'kgraph[notebook]'"
+            f"{purpose} needs {module}. Install kgraph with its notebook extra: in its clone, pip install '.[notebook]'"
         ) from None

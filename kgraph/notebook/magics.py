@@ -48,7 +48,9 @@ def _rows(name: str, data: Any) -> list[dict[str, Any]]:
 
 
 def _graph(variables: dict[str, Any], name: str | None) -> Graph:
-    graphs = {each: value for each, value in variables.items() if isinstance(value, Graph) and each[0] != "_"}
+    graphs = {
+        each: value for each, value in variables.items() if isinstance(value, Graph) and each[:1] != "_"
+    }
     if name is None and len(set(graphs.values())) == 1:
         return next(iter(graphs.values()))
     if (name or "graph") in graphs:
@@ -73,7 +75,12 @@ def _magic(shell: Any, run: Query) -> Callable[[str, str], Any]:
     parser.add_argument("-o", "--out", help="a variable to keep the result in, instead of showing it")
 
     def magic(line: str, cell: str) -> Any:
-        options = parser.parse_argstring(line)
+        try:
+            options = parser.parse_argstring(line)
+        except ValueError as error:
+            raise UsageError(f"Cannot read the first line: {error}.") from None
+        if options.out is not None and not options.out.isidentifier():
+            raise UsageError(f"--out: {options.out!r} cannot be the name of a variable.")
         try:
             result = run(_graph(shell.user_ns, options.graph), cell, _parameters(shell.user_ns, options))
         except Error as error:

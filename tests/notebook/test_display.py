@@ -90,6 +90,12 @@ def test_large_results_say_what_is_left_out(graph):
     assert "188 more edges left out" in html_of(graph)
 
 
+def test_showing_a_graph_counts_without_opening_its_search_indexes(graph, monkeypatch):
+    graph.link("a", "caused", "b")
+    monkeypatch.setattr("kgraph.index.indexes.Indexes.size", lambda _: pytest.fail("opened"))
+    assert re.search(r">memories</th><td[^>]*>2<.*>edges</th><td[^>]*>1<", html_of(graph))
+
+
 def test_empty_and_closed_say_so(graph):
     assert "empty" in html_of(graph)
     graph.store("a", "Alone")

@@ -1,4 +1,8 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -48,6 +52,8 @@ def test_graphql_flattens_lists_connections_and_objects(run, capsys):
         ("cypher", "", "MATCH (m:Memory) DELETE m", "DELETE"),
         ("cypher", "elsewhere", "RETURN 1", "one of memory"),
         ("cypher", "-p memory", "RETURN 1", "holds a dict"),
+        ("cypher", "-o 'open", "RETURN 1", "first line"),
+        ("cypher", "-o my.rows", "RETURN 1", "name of a variable"),
         ("graphql", "", "{ nonsense }", "nonsense"),
         ("graphql", "", '{ get(ref: "deploy-14") { key } }', "deploy-41"),
     ],
@@ -67,3 +73,15 @@ def test_the_graph_is_never_guessed(run, ipython, incident, clock):
     ipython.reset()
     with pytest.raises(UsageError, match=r"kgraph\.open"):
         run("graphql", "", "{ stats { entries } }")
+
+
+WORDS = st.sampled_from(["memory", "-p", "--params", "-o", "--out=", "-h", "--", "rows", "'", '"', "#"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(WORDS | st.text(max_size=4), max_size=4).map(" ".join))
+def test_any_first_line_runs_or_gets_a_message(run, ipython, line):
+    with suppress(UsageError):
+        shown = run("cypher", line, "RETURN 1 AS one")
+        assert shown is None or list(shown["one"]) == [1]
+    assert all(name.isidentifier() for name in ipython.user_ns)

@@ -54,10 +54,10 @@ class Queries {
     return { chains, notices, ranked: chains.map((chain) => ({ ...chain, memory: chain.nodes[0] })) };
   }
 
-  /** The effects, and the strongest chain to each. */
+  /** The effects, and the strongest chain to each. For so many questions, loading the projection is the lesser work. */
   async impact(ref, at) {
     const query = `query ($ref: String!, $at: DateTime) {
-      impact(ref: $ref, limit: ${CHAINS}, at: $at) { score memory { ${CARD} } } }`;
+      impact(ref: $ref, limit: ${CHAINS}, at: $at, engine: "projection") { score memory { ${CARD} } } }`;
     const { impact: ranked, notices } = await this.ask(query, { ref, at });
     if (!ranked.length) return { chains: [], notices, ranked };
     const paths = ranked.map(
