@@ -42,6 +42,7 @@ def listing(chains: list[dict[str, Any]], at: str | None = None, *, quote: bool 
     for chain, scored in zip(chains, scores, strict=True):
         mark = "  [root cause]" if chain["root"] else "  [cut by depth]" if chain["cut"] else ""
         lines.append(f"{scored:<{len(indent)}}{arrows(chain, at, indent)}{mark}")
-        if quote and (value := chain["nodes"][0]["value"].strip()):
-            lines.append(f'{indent}"{text.line(value, max(30, text.width() - len(indent) - 2))}"')
+        first = chain["nodes"][0]
+        if quote and first["value"].strip() not in ("", first["key"]):
+            lines.append(text.excerpt(first["value"], indent))
     return "\n".join(lines)

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kgraph import location, wire
-from kgraph.cli.text import printable
-from kgraph.errors import InvalidInput
+from kgraph.cli.text import as_json, printable
+from kgraph.errors import InvalidInput, NotFound
 from kgraph.progress import Bars
 
 if TYPE_CHECKING:
@@ -36,6 +36,28 @@ def commas(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
+def bare_or_flag(*flags: str, help: str) -> tuple[Option, Option]:
+    """A text that must be given, by itself or after its flag. `Invocation.either` reads it."""
+    bare = option("bare", nargs="?", metavar=flags[0].removeprefix("--"), help=help)
+    return bare, option(*flags, help="the same, as a flag")
+
+
+class Misuse(Exception):
+    """Wrong usage that the declared options cannot express. It ends like any other, with exit code 2."""
+
+
+class Reference(str):
+    """The `type` of an argument that names a memory, and so may be a file's path from the working directory."""
+
+
+def or_standard_input(typed: str, field: str) -> str:
+    """What was typed, or for `-` what standard input holds."""
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig") if typed == "-" else typed
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{field}: standard input is not UTF-8 text. Save it as UTF-8.") from None
+
+
 def json_object(text: str | None, field: str) -> dict[str, Any] | None:
     if text is None:
         return None
@@ -51,6 +73,7 @@ def json_object(text: str | None, field: str) -> dict[str, Any] | None:
 
 
 NAMESPACE = option("--namespace", "-n", help="only this namespace")
+NAMESPACES = option("--namespace", "-n", action="append", help="only this namespace; can be repeated")
 #: Any command with this option runs against the past.
 AS_OF = option("--as-of", metavar="TIME", help="answer from what the store knew at that time")
 
@@ -74,7 +97,25 @@ class Invocation:
 
     def given(self, *names: str) -> dict[str, Any]:
         """These options by name, for passing on to an operation whose arguments are named alike."""
-        return {name: value for name in names if (value := getattr(self.args, name)) is not None}
+        return {
+            name: self._resolved(value) for name in names if (value := getattr(self.args, name)) is not None
+        }
+
+    def either(self, name: str) -> str:
+        given = self.given("bare", name)
+        if len(given) != 1:
+            raise Misuse(f"give the {name} once, either by itself or after --{name}")
+        return str(*given.values())
+
+    def _resolved(self, typed: Any) -> Any:
+        """A file may be named from the working directory, while its key is its path in the repository."""
+        if isinstance(typed, list):
+            return [self._resolved(each) for each in typed]
+        if isinstance(typed, Reference) and (os.path.isfile(typed) or typed.startswith("../")):
+            key = location.in_repository(typed)
+            if key not in (None, typed) and self.call("_knows", ref=key):
+                return key
+        return str(typed) if isinstance(typed, Reference) else typed
 
     def listen(self, event: dict[str, Any]) -> None:
         if "progress" in event:
@@ -88,15 +129,16 @@ class Invocation:
         message = wire.message(operation, given, as_of=getattr(self.args, "as_of", None))
         try:
             return wire.call(self.folder, message, self.listen)
+        except NotFound as error:
+            raise NotFound(f"{error}{self.emptiness()}") from None
         finally:
             self._bars.close()
 
-    def reference(self, typed: str) -> str:
-        """A file may be named from the working directory, while its key is its path in the repository."""
-        key = location.in_repository(typed)
-        if key in (None, typed) or not (os.path.isfile(typed) or typed.startswith("../")):
-            return typed
-        return str(key) if self.call("_knows", ref=key) else typed
+    def emptiness(self) -> str:
+        """A sentence to add when nothing was found, since a command typed in the wrong folder makes a new store."""
+        if wire.call(self.folder, wire.message("memories", {"limit": 1})):
+            return ""
+        return f" The store {self.folder} is empty: run `kgraph init` in your repository, or give --store."
 
     def graph(self) -> Graph:
         """The whole Python API, for commands that read files or serve. It takes far longer to load than `call`."""
@@ -113,8 +155,9 @@ class Invocation:
 
     def show(self, result: Any, as_text: Callable[[Any], str]) -> None:
         """Print a result as `--format` asks. Notices follow on standard error when the command ends."""
+        self._bars.close()
         if self.args.format == "json":
-            print(json.dumps(result, ensure_ascii=False, indent=2))
+            print(as_json(result))
         elif text := as_text(result):
             print(printable(text))
 

@@ -3,17 +3,17 @@
 import argparse
 import importlib
 import io
-import json
 import os
+import shlex
 import sys
 import textwrap
 
 import kgraph
 from kgraph import location
 from kgraph.cli import commands
-from kgraph.cli.command import COMMANDS, Command, Invocation
-from kgraph.cli.text import printable
-from kgraph.errors import Error
+from kgraph.cli.command import COMMANDS, Command, Invocation, Misuse, Reference
+from kgraph.cli.text import as_json, printable
+from kgraph.errors import Error, NotFound
 
 _USAGE = "usage: kgraph [--store DIR | --global] COMMAND ..."
 _GROUPS = {
@@ -23,6 +23,8 @@ _GROUPS = {
     "pattern": "Store and search patterns.",
     "witness": "Sign memories and edges, and verify them.",
 }
+#: Words that people try, and the commands that they are after.
+_MEANT = {"backup": "memory export", "restore": "memory import", "get": "memory retrieve", "pagerank": "rank"}
 
 
 def load() -> dict[str, Command]:
@@ -84,9 +86,8 @@ def _no_command(words: list[str]) -> int:
     import difflib
 
     typed = " ".join(words[: 1 + bool(group)])
-    near = [name for name in COMMANDS if name.endswith(f" {rest[0]}")] or difflib.get_close_matches(
-        typed, COMMANDS, 1
-    )
+    near = [name for name in COMMANDS if name.endswith(f" {rest[0]}") or name == _MEANT.get(rest[0])]
+    near = near or difflib.get_close_matches(typed, COMMANDS, 1)
     hint = f"Did you mean `kgraph {'` or `kgraph '.join(near)}`?" if near else "See `kgraph --help`."
     print(printable(f"kgraph: there is no command {typed!r}. {hint}"), file=sys.stderr)
     return 2
@@ -101,7 +102,21 @@ def _leading_options(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--version", action="version", version=f"kgraph {kgraph.__version__}")
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     options, unknown = parser.parse_known_args(words)
+    if options.store == "":  # Such as an unset shell variable, which must not mean the default store.
+        parser.error("--store needs a folder")
     return options, unknown + options.rest
+
+
+def _complaint(error: Error | OSError, args: argparse.Namespace) -> str:
+    said = (
+        str(error) if isinstance(error, Error) else f"{error.filename or 'error'}: {error.strerror or error}."
+    )
+    if args.format == "json":
+        return as_json({"error": {"code": getattr(error, "code", "UNAVAILABLE"), "message": said}}, None)
+    asked = getattr(args, "ref", None)
+    if isinstance(error, NotFound) and isinstance(asked, Reference) and said.endswith(f"{asked!r}."):
+        said += f" Give a key or a file's path. To search for one: kgraph recall {shlex.quote(asked)}"
+    return printable(f"kgraph: {said}")
 
 
 def _execute(command: Command, invocation: Invocation) -> int:
@@ -114,17 +129,7 @@ def _execute(command: Command, invocation: Invocation) -> int:
     except KeyboardInterrupt:
         return 130
     except (Error, OSError) as error:
-        text = (
-            str(error)
-            if isinstance(error, Error)
-            else f"{error.filename or 'error'}: {error.strerror or error}."
-        )
-        if invocation.args.format == "json":
-            text = json.dumps(
-                {"error": {"code": getattr(error, "code", "UNAVAILABLE"), "message": text}},
-                ensure_ascii=False,
-            )
-        print(printable(text if invocation.args.format == "json" else f"kgraph: {text}"), file=sys.stderr)
+        print(_complaint(error, invocation.args), file=sys.stderr)
         return 1
     for line in dict.fromkeys("warning: " * each["warning"] + each["text"] for each in invocation.notices):
         print(printable(line), file=sys.stderr)
@@ -146,4 +151,7 @@ def run(words: list[str]) -> int:
         misplaced = {"--store", "--global"} & {word.partition("=")[0] for word in unknown}
         hint = f". Put {misplaced.pop()} before the command" if misplaced else ""
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{hint}"))
-    return _execute(command, Invocation(args, options.store))
+    try:
+        return _execute(command, Invocation(args, options.store))
+    except Misuse as error:
+        parser.error(str(error))

@@ -1,15 +1,18 @@
 """Plain data as text for a terminal."""
 
+import json
 import re
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from unicodedata import combining, east_asian_width
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_AGES = ((365 * 86_400, "y"), (86_400, "d"), (3_600, "h"), (60, "m"))
+_UNITS = ((365 * 86_400, "y"), (86_400, "d"), (3_600, "h"), (60, "m"))
+_LISTED = 20
 
 
 def printable(text: str) -> str:
@@ -17,22 +20,44 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
+def as_json(value: Any, indent: int | None = 2) -> str:
+    """JSON with nothing in it that `printable` would change."""
+    dumped = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", dumped)
+
+
 def width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
 
 
-def line(text: str, room: int) -> str:
-    """Text on one line, cut to fit."""
-    flat = " ".join(text[: room * 20].split())
+def line(text: str, room: int = 10_000) -> str:
+    """Text on one line, with a dot where it had a line break, cut to fit."""
+    parts = (" ".join(part.split()) for part in text[: room * 20].splitlines())
+    flat = " · ".join(filter(None, parts))
     return flat if len(flat) <= room else flat[: room - 1] + "…"
 
 
+def excerpt(text: str, indent: str, lines: int = 3) -> str:
+    """The start of a text in quotation marks, on a few indented lines."""
+    room = max(30, width() - len(indent) - 3)
+    wrapped = textwrap.wrap(line(text, room * (lines + 1)), room, break_on_hyphens=False)
+    shown = f"\n{indent} ".join(wrapped[:lines])
+    return f'{indent}"{shown}{"…" * (len(wrapped) > lines)}"'
+
+
+def listed(lines: Iterable[str]) -> list[str]:
+    """The first of many lines, and how many more there are."""
+    every = list(lines)
+    more = [f"... and {len(every) - _LISTED:,} more, which --format json lists"] * (len(every) > _LISTED)
+    return [*map(line, every[:_LISTED]), *more]
+
+
 def name(memory: dict[str, Any]) -> str:
-    """A memory's reference, and whether it no longer stands."""
+    """A memory's reference on one line, and whether it no longer stands."""
     key = memory["key"] if memory["namespace"] == "default" else f"{memory['namespace']}:{memory['key']}"
     if memory["expired"]:
-        return f"{key} (expired)"
-    return f"{key} (superseded by {memory['superseded_by']})" if memory["superseded_by"] else str(key)
+        return line(f"{key} (expired)")
+    return line(f"{key} (superseded by {memory['superseded_by']})" if memory["superseded_by"] else key)
 
 
 def moment(time: str | None) -> str:
@@ -44,7 +69,12 @@ def age(time: str, at: str | None = None) -> str:
     seconds = (
         (datetime.fromisoformat(at) if at else datetime.now(UTC)) - datetime.fromisoformat(time)
     ).total_seconds()
-    return next((f"{seconds // span:.0f}{unit}" for span, unit in _AGES if seconds >= span), "0m")
+    return next((f"{seconds // span:.0f}{unit}" for span, unit in _UNITS if seconds >= span), "0m")
+
+
+def duration(seconds: float) -> str:
+    span, unit = next((each for each in _UNITS if seconds >= each[0]), (1, "s"))
+    return f"{round(seconds / span, 1):g}{unit}"
 
 
 def size(count: float) -> str:
@@ -57,6 +87,10 @@ def size(count: float) -> str:
 
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def memories_and_edges(memories: int, edges: int) -> str:
+    return f"{counted(memories, 'memory', 'memories')} and {counted(edges, 'edge')}"
 
 
 def _columns(text: str) -> int:

@@ -20,7 +20,7 @@ def test_chains_are_arrows_with_strength_and_age(cli):
     assert cli("why", "api", *AT).stdout.splitlines() == [
         "1.000  pool ←depends-on 1.00, 3d─ api",
         "0.900  deploy ─caused 0.90, 3d→ pool ←depends-on 1.00, 3d─ api  [root cause]",
-        '       "Pool size halved"',
+        '       "Pool size · halved"',
     ]
     found = cli("path", "--from", "deploy", "--to", "outage", "--algorithm", "most-recent", *AT).stdout
     assert found == "3.0d  deploy ─caused 0.90, 3d→ pool ─caused 0.50, 3d→ outage\n"
@@ -88,3 +88,42 @@ def test_decide_shows_what_needs_another_look(cli):
     ).stdout
     assert text.splitlines()[:3] == ["Decided new", "  because     It ran out", "  supersedes  pool"]
     assert "pool (superseded by new) ←depends-on" in text
+
+
+def test_a_cause_is_quoted_on_a_few_lines(cli):
+    cli.graph.store("deploy", "Halve the pool\n\n" + "It was idle at night. " * 100)
+    quoted = cli("why", "pool").stdout.splitlines()[1:]
+    assert len(quoted) == 3
+    assert quoted[0].startswith('       "Halve the pool · It was idle')
+    assert quoted[2].endswith('…"')
+    assert max(map(len, quoted)) <= 120
+
+
+def test_a_question_in_words_is_sent_to_recall(cli):
+    assert "kgraph recall 'is it slow?'" in cli("why", "is it slow?", code=1).stderr
+    assert "recall" not in cli("why", "outgae", code=1).stderr
+
+
+def test_every_command_takes_a_file_from_the_working_directory(cli, tmp_path, monkeypatch):
+    for name in (".git/HEAD", "app/db.py", "app/web.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path / "app")
+    for name in ("app/db.py", "app/web.py"):
+        cli.graph.link("deploy", "changed", name)
+    assert cli.json("common-causes", "db.py", "./web.py")[0]["memory"]["key"] == "deploy"
+    assert cli("link", "db.py", "caused", "outage").stdout.startswith("Linked app/db.py ")
+    assert len(cli.json("edges", "db.py")) == 2
+    assert len(cli.json("why", "outage", "--without", "../app/db.py")) == 2
+    cli("memory", "store", "--key", "slow", "--value", "Slow pages", "--caused-by", "web.py")
+    assert cli.graph.why("slow")[0].nodes[0].key == "app/web.py"
+
+
+def test_a_reason_that_is_its_own_key_is_said_once(cli):
+    cli("decide", "--key", "new", "--value", "Bigger", "--reason", "It ran out")
+    assert cli("why", "new").stdout.count("It ran out") == 1
+
+
+def test_no_suspects_says_when_the_window_ends(cli):
+    assert "'deploy' at 2026-05-31 23:30 UTC. Try a wider" in cli("suspects", "deploy").stderr
+    assert "first linked to" in cli("suspects", "pool", "--window", "1m", "--without", "outage").stderr

@@ -1,12 +1,18 @@
+import io
 import json
 import shlex
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import msgspec
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+import kgraph
 from kgraph.cli.main import load, parser_for
+from tests.support import InProcessCommand, WordEmbedder
 
 UNRELATED = [
     "The staging database is restored from backup every Monday",
@@ -88,6 +94,100 @@ def test_stored_text_cannot_steer_the_terminal(quick_cli):
         assert not set(shown) & set("\x1b\x07\r\u202e")
 
 
+def test_a_key_cannot_forge_a_line(quick_cli, clock):
+    key = "k\nStored other"
+    assert quick_cli("memory", "store", "--key", key, "--value", "v", "--ttl", 1).stdout.count("\n") == 1
+    assert quick_cli("link", key, "near", "b").stdout.count("\n") == 1
+    clock.advance(hours=1)
+    for words in (["consolidate"], ["memory", "cleanup"]):
+        assert quick_cli(*words, "--dry-run").stdout.count("\n") == 1
+
+
+def test_json_stays_json_and_cannot_steer_the_terminal(quick_cli):
+    value = "a\x7f\x9b2J\u202e"
+    quick_cli.graph.store("k", value)
+    shown = quick_cli("memory", "retrieve", "--key", "k", "--format", "json").stdout
+    response = quick_cli("graphql", '{ get(ref: "k") { value } }').stdout
+    error = quick_cli("memory", "import", "--input", value, "--format", "json", code=1).stderr
+    assert json.loads(shown)["value"] == json.loads(response)["data"]["get"]["value"] == value
+    assert value in json.loads(error)["error"]["message"]
+    assert (shown + response + error).isascii()
+
+
+@pytest.mark.parametrize("line", ["cypher -", "graphql -", "memory store --key k --value -"])
+def test_standard_input_must_be_utf_8(quick_cli, monkeypatch, line):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("RETURN 1".encode("utf-16"))))
+    assert "not UTF-8" in quick_cli(*line.split(), code=1).stderr
+
+
+def test_an_empty_store_says_where_it_is(quick_cli):
+    hint = f"The store {quick_cli.store} is empty"
+    assert hint in quick_cli("why", "x", code=1).stderr
+    assert hint in quick_cli("recall", "x").stdout
+    quick_cli.graph.store("a", "Something")
+    assert hint not in quick_cli("why", "x", code=1).stderr
+
+
+def test_an_import_is_reported_even_if_waiting_for_it_fails(quick_cli, embedder, monkeypatch, tmp_path):
+    monkeypatch.setattr(embedder, "embed", Mock(side_effect=kgraph.Unavailable("No model.")))
+    (tmp_path / "notes.csv").write_text("key,value\na,Something\n")
+    assert "added" in quick_cli("ingest", tmp_path / "notes.csv", "--wait", code=1).stdout
+
+
+def test_an_empty_store_name_is_not_the_default_store(quick_cli):
+    assert "needs a folder" in quick_cli("--store", "", "memory", "list", code=2).stderr
+
+
+#: The commands that serve, prompt, end the owner or write outside the store.
+NOT_FUZZED = ("doctor", "flow", "hook", "ingest", "init", "mcp", "memory export", "migrate", "serve", "stop")
+NOT_FUZZED += ("witness keygen", "write-graph")
+VALUES = st.sampled_from(
+    [
+        "a",
+        "b",
+        "caused",
+        "",
+        " ",
+        "0",
+        "2",
+        "0.5",
+        "nan",
+        "1e999",
+        "9" * 30,
+        "1000y",
+        "0001-01-01",
+        "9999-12-31",
+    ]
+) | st.sampled_from(
+    ["a -> b", "->", "a,", "{}", '{"a": NaN}', "\udcff", "\x1b[2J", "/scratch/x", "../x", "RETURN 1"]
+)
+
+
+@pytest.mark.parametrize("name", [name for name in load() if not name.startswith(NOT_FUZZED)])
+@settings(max_examples=8)
+@given(st.data())
+def test_any_arguments_get_an_answer_or_a_message(fuzzed_cli, name, data):
+    words = name.split()
+    for flags, declared in load()[name].options:
+        needed = declared.get("required") or not flags[0].startswith("-")
+        if needed or data.draw(st.integers(0, 3)) == 3:
+            words += [flags[0]] * flags[0].startswith("-")
+            if not declared.get("action", "").startswith("store_"):
+                words.append(data.draw(st.sampled_from("ab") | VALUES if needed else VALUES))
+    done = fuzzed_cli._run(["--store", str(fuzzed_cli.store), *words])
+    assert done.returncode == 0 or done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+    assert "This is a bug" not in done.stderr
+
+
+@pytest.fixture(scope="module")
+def fuzzed_cli(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fuzzed")
+    with kgraph.open(folder, embedder=WordEmbedder()) as graph:
+        graph.store("b", "An effect", caused_by="a")
+        yield InProcessCommand(folder, graph)
+
+
 @pytest.mark.parametrize(
     ("line", "code", "message"),
     [
@@ -99,6 +199,10 @@ def test_stored_text_cannot_steer_the_terminal(quick_cli):
         ("memory export --output no/such/folder.json", 1, "Cannot write"),
         ("memory store --key k", 2, "--value"),
         ("memory list --store x", 2, "Put --store before the command"),
+        ("memory retrieve", 2, "--key"),
+        ("memory retrieve missing", 1, "There is no memory 'missing'"),
+        ("memory search a --query b", 2, "once"),
+        ("backup", 2, "kgraph memory export"),
         ("memory lst", 2, "kgraph memory list"),
         ("search", 2, "kgraph memory search"),
         ("memory", 2, "retrieve"),

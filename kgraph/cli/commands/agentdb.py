@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from kgraph.cli.command import COMMANDS, Command, Invocation, Option, command, option
+from kgraph.cli.command import COMMANDS, Command, Invocation, Option, Reference, command, option
 from kgraph.cli.commands import lifecycle
 
 QUERY = option("--query", required=True, help="plain text")
@@ -30,8 +30,10 @@ _spelling(
     "causal-edge",
     "link",
     "--source-id deploy-41 --target-id outage --relation caused --weight 0.9",
-    option("--source-id", dest="source", required=True, help="the memory that the edge starts at"),
-    option("--target-id", dest="target", required=True, help="the memory that it ends at"),
+    option(
+        "--source-id", dest="source", type=Reference, required=True, help="the memory that the edge starts at"
+    ),
+    option("--target-id", dest="target", type=Reference, required=True, help="the memory that it ends at"),
     option("--relation", default="caused", help="the relation (default: caused)"),
     option("--weight", dest="confidence", type=float, help="the confidence, from 0 to 1"),
 )
@@ -39,8 +41,8 @@ _spelling(
     "causal-path",
     "path",
     "--from deploy-41 --to outage",
-    option("--from", dest="source", required=True, help="where the path starts"),
-    option("--to", dest="target", required=True, help="where it ends"),
+    option("--from", dest="source", type=Reference, required=True, help="where the path starts"),
+    option("--to", dest="target", type=Reference, required=True, help="where it ends"),
     option("--algorithm", help="any of `kgraph path`'s (default: least-decayed)"),
 )
 _spelling(

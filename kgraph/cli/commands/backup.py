@@ -6,8 +6,6 @@ from typing import Any
 from kgraph.cli import text
 from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, option, switch
 
-_CONFLICTS_SHOWN = 20
-
 
 def holdings(counts: dict[str, Any]) -> str:
     vectors = f", {text.counted(counts['vectors'], 'vector')}" if counts["vectors"] else ""
@@ -37,13 +35,9 @@ def export(cli: Invocation) -> None:
 
 def _report(report: dict[str, Any]) -> str:
     counts = ", ".join(f"{report[name]:,} {name}" for name in ("added", "updated", "unchanged", "removed"))
-    conflicts = report["conflicts"]
-    lines = [
-        f"Conflict: {each['name']}: kept the {each['kept']}'s version"
-        for each in conflicts[:_CONFLICTS_SHOWN]
-    ]
-    if more := conflicts[_CONFLICTS_SHOWN:]:
-        lines.append(f"... and {len(more):,} more conflicts, which --format json lists")
+    lines = text.listed(
+        f"Conflict: {each['name']}: kept the {each['kept']}'s version" for each in report["conflicts"]
+    )
     return "\n".join([f"Memories and edges: {counts}.", *lines])
 
 

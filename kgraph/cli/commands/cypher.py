@@ -1,17 +1,14 @@
 """The command that runs the user's own Cypher."""
 
-import json
-import sys
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, Invocation, command, json_object, option
+from kgraph.cli.command import AS_OF, Invocation, command, json_object, option, or_standard_input
 
 
 def _as_text(rows: list[dict[str, Any]]) -> str:
     cells = [
-        [cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) for cell in row.values()]
-        for row in rows
+        [cell if isinstance(cell, str) else text.as_json(cell, None) for cell in row.values()] for row in rows
     ]
     return text.table(list(rows[0]), cells) if rows else "No rows."
 
@@ -27,7 +24,7 @@ def _as_text(rows: list[dict[str, Any]]) -> str:
 )
 def cypher(cli: Invocation) -> None:
     """Run a read query of your own against the graph."""
-    query = sys.stdin.read() if cli.args.query == "-" else cli.args.query
+    query = or_standard_input(cli.args.query, "query")
     parameters = json_object(cli.args.parameters, "parameters")
     cli.show(
         cli.call("cypher", query=query, parameters=parameters, **cli.given("timeout", "limit")), _as_text

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kgraph.cli import chains, text
-from kgraph.cli.command import Invocation, command, commas, option
+from kgraph.cli.command import Invocation, Reference, command, commas, json_object, option
 
 
 def _as_text(decision: dict[str, Any]) -> str:
@@ -20,18 +20,27 @@ def _as_text(decision: dict[str, Any]) -> str:
 @command(
     "decide",
     option("--key", "-k", required=True, help="the decision's name"),
-    option("--value", "-v", required=True, help="what was decided"),
+    option("--value", required=True, help="what was decided"),
     option(
         "--reason",
         dest="reasons",
         action="append",
         metavar="REF_OR_TEXT",
+        type=Reference,
         help="a memory that supports it, or a sentence; may be repeated",
     ),
-    option("--supersedes", action="append", metavar="REF", help="a memory that it replaces; may be repeated"),
+    option(
+        "--supersedes",
+        action="append",
+        metavar="REF",
+        type=Reference,
+        help="a memory that it replaces; may be repeated",
+    ),
     option("--namespace", "-n", help="the group that the key belongs to (default: default)"),
     option("--tags", type=commas, help="labels, separated by commas"),
     option("--agent", help="who is deciding"),
+    option("--session", help="the conversation or run that it belongs to"),
+    option("--metadata", metavar="JSON", help="any other data, as a JSON object"),
     option("--source", help="where it came from"),
     option("--confidence", type=float, help="from 0 to 1"),
     option("--occurred-at", metavar="TIME", help="when it was decided (default: now)"),
@@ -41,4 +50,5 @@ def _as_text(decision: dict[str, Any]) -> str:
 def decide(cli: Invocation) -> None:
     """Record a decision with its reasons, and see what depended on the one it supersedes."""
     names = ("key", "value", "reasons", "supersedes", "namespace", "tags", "agent", "source", "confidence")
-    cli.show(cli.call("decide", **cli.given(*names, "occurred_at")), _as_text)
+    metadata = json_object(cli.args.metadata, "metadata")
+    cli.show(cli.call("decide", metadata=metadata, **cli.given(*names, "session", "occurred_at")), _as_text)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, Invocation, command, commas, json_object, option
+from kgraph.cli.command import AS_OF, Invocation, Reference, command, commas, json_object, option
 
 ENDS = (
-    option("source", help="the memory that the edge starts at"),
+    option("source", type=Reference, help="the memory that the edge starts at"),
     option("relation", help="caused, depends-on, supersedes, fixes or any other"),
-    option("target", help="the memory that it ends at"),
+    option("target", type=Reference, help="the memory that it ends at"),
 )
 CONFIDENCE = option("--confidence", type=float, help="from 0 to 1")
 
@@ -20,7 +20,7 @@ def _names(cli: Invocation, edges: list[dict[str, Any]]) -> dict[str, str]:
     }
 
 
-def show_edge(cli: Invocation, verb: str, edge: dict[str, Any]) -> None:
+def _show_edge(cli: Invocation, verb: str, edge: dict[str, Any]) -> None:
     def as_text(edge: dict[str, Any]) -> str:
         names = _names(cli, [edge])
         return f"{verb} {names[edge['source']]} ─{edge['relation']} {edge['strength']:.2f}→ {names[edge['target']]}"
@@ -47,7 +47,7 @@ def link(cli: Invocation) -> None:
     """
     given = cli.given("source", "relation", "target", "confidence", "decay", "last_reinforced", "evidence")
     metadata = json_object(cli.args.metadata, "metadata")
-    show_edge(
+    _show_edge(
         cli, "Linked", cli.call("link", metadata=metadata, **given, **cli.given("valid_from", "valid_to"))
     )
 
@@ -55,20 +55,20 @@ def link(cli: Invocation) -> None:
 @command("unlink", *ENDS, example="kgraph unlink pool-exhausted caused checkout-outage")
 def unlink(cli: Invocation) -> None:
     """Remove an edge."""
-    show_edge(cli, "Removed", cli.call("unlink", **cli.given("source", "relation", "target")))
+    _show_edge(cli, "Removed", cli.call("unlink", **cli.given("source", "relation", "target")))
 
 
 @command("reinforce", *ENDS, CONFIDENCE, example="kgraph reinforce pool-exhausted caused checkout-outage")
 def reinforce(cli: Invocation) -> None:
     """Confirm an edge, so that it fades from now on."""
-    show_edge(
+    _show_edge(
         cli, "Reinforced", cli.call("reinforce", **cli.given("source", "relation", "target", "confidence"))
     )
 
 
 @command(
     "edges",
-    option("memory", nargs="?", help="only edges into or out of this memory"),
+    option("memory", type=Reference, nargs="?", help="only edges into or out of this memory"),
     option("--relation", type=commas, help="only these relations"),
     option("--at", metavar="TIME", help="the time for which to give their strength (default: now)"),
     option("--limit", "-l", type=int, help="the most to list (default: all)"),

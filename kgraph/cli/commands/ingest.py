@@ -3,8 +3,7 @@
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, option, switch
-from kgraph.errors import InvalidInput
+from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, Misuse, command, option, switch
 
 _ALL_PROJECTS = switch("--all-projects", help="Claude Code's auto-memory of every project")
 _PASSED_OVER = {
@@ -64,7 +63,7 @@ def ingest(cli: Invocation) -> None:
     """
     args = cli.args
     if args.source is None and not (args.kind or args.all_projects):
-        raise InvalidInput("source: say what to ingest, like `kgraph ingest .` for this repository.")
+        raise Misuse("say what to ingest, like `kgraph ingest .` for this repository")
     with cli.graph() as graph:
         report = graph.ingest(
             "." if args.source is None else args.source,
@@ -75,10 +74,9 @@ def ingest(cli: Invocation) -> None:
             skip_invalid=bool(args.skip_invalid),
             all_projects=bool(args.all_projects),
         )
-        result = cli.plain(graph, report)
+        cli.show(cli.plain(graph, report), _report)
         if args.wait:
             graph.wait_until_indexed()
-    cli.show(result, _report)
 
 
 def _statuses(statuses: list[dict[str, Any]]) -> str:

@@ -27,11 +27,9 @@ def _words(typed: str) -> list[str]:
 def _report(report: dict[str, Any]) -> str:
     lines = []
     if imported := report["imported"]:
-        memories, edges = imported["memories"], imported["edges"]
-        lines.append(
-            f"Imported {text.counted(memories['added'] + memories['updated'], 'memory', 'memories')} and "
-            f"{text.counted(edges['added'] + edges['updated'], 'edge')} into {report['store']}."
-        )
+        written = [imported[sort]["added"] + imported[sort]["updated"] for sort in ("memories", "edges")]
+        news = f"Imported {text.memories_and_edges(*written)}" if any(written) else "Nothing new to import"
+        lines.append(f"{news} into {report['store']}.")
         lines += [f"  refused {problem}" for problem in imported["problems"]]
     for file in report["files"]:
         lines += [f"{file['path']}:", *(f"  {change}" for change in file["changes"])]

@@ -4,8 +4,7 @@ import textwrap
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, Invocation, command, commas, option, switch
-from kgraph.errors import InvalidInput
+from kgraph.cli.command import AS_OF, Invocation, Misuse, command, commas, option, switch
 
 
 @command("hook", example='echo \'{"hook_event_name": "SessionStart", "session_id": "demo"}\' | kgraph hook')
@@ -61,7 +60,7 @@ def _reflections(done: list[dict[str, Any]]) -> str:
 def review(cli: Invocation) -> int:
     """List, accept and reject the lessons that kgraph has learned."""
     if len(chosen := cli.given("accept", "reject", "reflect")) > 1:
-        raise InvalidInput("Give only one of --accept, --reject and --reflect.")
+        raise Misuse("give only one of --accept, --reject and --reflect")
     if cli.args.reflect:
         cli.show(done := cli.call("reflect"), _reflections)
         return int(any(each["fault"] for each in done))

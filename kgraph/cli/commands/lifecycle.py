@@ -4,26 +4,16 @@ from argparse import ArgumentTypeError
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, Invocation, command, commas, option, switch
+from kgraph.cli.command import AS_OF, Invocation, Reference, bare_or_flag, command, commas, option, switch
 from kgraph.cli.commands.memory import stored
-from kgraph.errors import InvalidInput
 
-_LISTED = 20
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def truth(word: str) -> bool:
+def _truth(word: str) -> bool:
     if word.lower() not in _TRUTHS:
         raise ArgumentTypeError(f"say true or false, not {word!r}")
     return _TRUTHS[word.lower()]
-
-
-def _either(cli: Invocation, name: str) -> str:
-    """A text that may be given bare or after its flag."""
-    given = [each for each in (cli.args.text, getattr(cli.args, name)) if each is not None]
-    if len(given) != 1:
-        raise InvalidInput(f"{name}: give it once, either by itself or after --{name}.")
-    return str(given[0])
 
 
 TYPE = option("--type", help="what kind of pattern, such as retry")
@@ -34,7 +24,7 @@ FEEDBACK = (
     option("--agent", help="who did it"),
     option(
         "--success",
-        type=truth,
+        type=_truth,
         nargs="?",
         const=True,
         metavar="true|false",
@@ -47,6 +37,7 @@ FEEDBACK = (
         dest="memories",
         action="append",
         metavar="REF",
+        type=Reference,
         help="a memory that it used; can be repeated",
     ),
     option(
@@ -57,8 +48,7 @@ FEEDBACK = (
 
 @command(
     "pattern store",
-    option("text", nargs="?", help="the pattern"),
-    option("--pattern", help="the same, as a flag"),
+    *bare_or_flag("--pattern", help="the text"),
     TYPE,
     CONFIDENCE,
     option("--key", "-k", help="its key (default: the SHA-256 of the text)"),
@@ -69,10 +59,10 @@ FEEDBACK = (
 def store_pattern(cli: Invocation) -> None:
     """Store a pattern in the namespace `patterns`."""
     given = cli.given("type", "confidence", "key", "tags", "agent")
-    cli.show(cli.call("store_pattern", pattern=_either(cli, "pattern"), **given), stored)
+    cli.show(cli.call("store_pattern", pattern=cli.either("pattern"), **given), stored)
 
 
-def patterns_table(hits: list[dict[str, Any]]) -> str:
+def _patterns(hits: list[dict[str, Any]]) -> str:
     def row(score: float, memory: dict[str, Any]) -> tuple[str, ...]:
         key = memory["key"][:12] + "…" if memory["key"] == memory["digest"] else memory["key"]
         return (
@@ -91,8 +81,7 @@ def patterns_table(hits: list[dict[str, Any]]) -> str:
 
 @command(
     "pattern search",
-    option("text", nargs="?", help="the query"),
-    option("--query", "-q", help="the same, as a flag"),
+    *bare_or_flag("--query", "-q", help="plain text"),
     option("--limit", "-l", type=int, help="the most to show (default: 5)"),
     MIN_CONFIDENCE,
     TYPE,
@@ -103,7 +92,7 @@ def patterns_table(hits: list[dict[str, Any]]) -> str:
 def search_patterns(cli: Invocation) -> None:
     """Search the namespace `patterns`."""
     given = cli.given("limit", "min_confidence", "type", "task_id")
-    cli.show(cli.call("search_patterns", query=_either(cli, "query"), **given), patterns_table)
+    cli.show(cli.call("search_patterns", query=cli.either("query"), **given), _patterns)
 
 
 @command(
@@ -128,7 +117,7 @@ def feedback(cli: Invocation) -> None:
 def _standing(candidate: dict[str, Any]) -> str:
     record = f"{candidate['successes']} of {text.counted(candidate['tasks'], 'similar task')} succeeded"
     lines = [
-        f"{candidate['score']:.2f}  {candidate['agent']}: {record}, mean result {candidate['average']:.2f}"
+        f"{candidate['score']:.2f}  {text.line(candidate['agent'])}: {record}, mean result {candidate['average']:.2f}"
     ]
     for past in candidate["evidence"]:
         result = ("succeeded" if past["success"] else "failed") + (
@@ -167,10 +156,7 @@ def _changes(report: dict[str, Any]) -> str:
     }
     lines = []
     for verbs, names in parts.items():
-        lines += [f"{verbs[report['dry_run']]}: {name}" for name in names[:_LISTED]]
-        lines += [f"... and {len(names) - _LISTED:,} more, which --format json lists"] * (
-            len(names) > _LISTED
-        )
+        lines += text.listed(f"{verbs[report['dry_run']]}: {name}" for name in names)
     return "\n".join(lines) or "Nothing to consolidate."
 
 

@@ -1,27 +1,31 @@
 """`kgraph memory`: storing, reading and removing memories."""
 
-import json
 import sys
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, NAMESPACE, Invocation, command, commas, json_object, option, switch
-from kgraph.errors import InvalidInput
+from kgraph.cli.command import (
+    AS_OF,
+    NAMESPACE,
+    NAMESPACES,
+    Invocation,
+    Reference,
+    bare_or_flag,
+    command,
+    commas,
+    json_object,
+    option,
+    or_standard_input,
+    switch,
+)
 
-KEY = option("--key", "-k", required=True, help="the memory: its key, its id or namespace:key")
+KEY = bare_or_flag("--key", "-k", help="the memory: its key, its id or namespace:key")
 SESSION = option("--session", help="the session of a short-lived path (default: KGRAPH_SESSION)")
 
 
 def stored(memory: dict[str, Any]) -> str:
     expiry = f", expires {text.moment(memory['expires_at'])} UTC" if memory["expires_at"] else ""
     return f"Stored {text.name(memory)} (version {memory['version']}{expiry})."
-
-
-def _standard_input() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput("value: standard input is not UTF-8 text.") from None
 
 
 @command(
@@ -34,7 +38,11 @@ def _standard_input() -> str:
     option("--tier", help="working (kept an hour), episodic (a week) or semantic (for good)"),
     option("--ttl", metavar="DURATION", help="how long to keep it, such as 3600 or 7d"),
     option(
-        "--caused-by", action="append", metavar="REF", help="a memory that caused this one; can be repeated"
+        "--caused-by",
+        action="append",
+        metavar="REF",
+        type=Reference,
+        help="a memory that caused this one; can be repeated",
     ),
     option("--occurred-at", metavar="TIME", help="when it happened (default: now)"),
     option("--confidence", type=float, help="from 0 to 1"),
@@ -56,7 +64,7 @@ def store(cli: Invocation) -> None:
         "key", "namespace", "tags", "kind", "tier", "ttl", "caused_by", "occurred_at", "confidence"
     )
     given |= cli.given("source", "agent", "session", "if_version")
-    value = _standard_input() if cli.args.value == "-" else cli.args.value
+    value = or_standard_input(cli.args.value, "value")
     cli.show(
         cli.call("store", value=value, metadata=json_object(cli.args.metadata, "metadata"), **given), stored
     )
@@ -72,7 +80,7 @@ def _details(memory: dict[str, Any]) -> str:
         "expires": memory["expires_at"] and f"{text.moment(memory['expires_at'])} ({memory['tier']})",
         "confidence": memory["confidence"] < 1 and str(memory["confidence"]),
         **{field: memory[field] for field in ("source", "agent", "session", "witness_id", "route")},
-        "metadata": memory["metadata"] and json.dumps(memory["metadata"], ensure_ascii=False),
+        "metadata": memory["metadata"] and text.as_json(memory["metadata"], None),
         "id": memory["id"],
     }
     parts = (text.name(memory), memory["value"], text.table((), [item for item in facts.items() if item[1]]))
@@ -80,16 +88,16 @@ def _details(memory: dict[str, Any]) -> str:
 
 
 @command(
-    "memory retrieve", KEY, NAMESPACE, SESSION, AS_OF, example="kgraph memory retrieve --key pool-exhausted"
+    "memory retrieve", *KEY, NAMESPACE, SESSION, AS_OF, example="kgraph memory retrieve --key pool-exhausted"
 )
 def retrieve(cli: Invocation) -> None:
     """Show one memory."""
-    cli.show(cli.call("get", ref=cli.args.key, **cli.given("namespace", "session")), _details)
+    cli.show(cli.call("get", ref=cli.either("key"), **cli.given("namespace", "session")), _details)
 
 
 @command(
     "memory list",
-    NAMESPACE,
+    NAMESPACES,
     option("--kind", type=commas, help="only these kinds"),
     option("--tags", type=commas, help="only memories with all of these tags"),
     option("--tier", type=commas, help="only these tiers"),
@@ -118,7 +126,7 @@ def list_(cli: Invocation) -> None:
 
 @command(
     "memory delete",
-    KEY,
+    *KEY,
     NAMESPACE,
     SESSION,
     switch("--purge", help="also erase its text from the history, the indexes and the store's files"),
@@ -127,14 +135,14 @@ def list_(cli: Invocation) -> None:
 )
 def delete(cli: Invocation) -> int:
     """Delete a memory and its edges."""
-    if cli.args.purge and not cli.confirm(f"Erase every version of {cli.args.key!r} for good?"):
+    if cli.args.purge and not cli.confirm(f"Erase every version of {cli.either('key')!r} for good?"):
         return 1
-    memory = cli.call("delete", ref=cli.args.key, **cli.given("namespace", "session", "purge"))
+    memory = cli.call("delete", ref=cli.either("key"), **cli.given("namespace", "session", "purge"))
     cli.show(memory, lambda memory: f"{'Purged' if cli.args.purge else 'Deleted'} {text.name(memory)}.")
     return 0
 
 
-@command("memory history", KEY, NAMESPACE, SESSION, example="kgraph memory history --key pool-exhausted")
+@command("memory history", *KEY, NAMESPACE, SESSION, example="kgraph memory history --key pool-exhausted")
 def history(cli: Invocation) -> None:
     """List every version of a memory, even a deleted one."""
 
@@ -142,7 +150,7 @@ def history(cli: Invocation) -> None:
         rows = [(m["version"], text.moment(m["updated_at"]), m["agent"] or "-", m["value"]) for m in versions]
         return text.table(("version", "stored", "agent", "value"), rows)
 
-    cli.show(cli.call("history", ref=cli.args.key, **cli.given("namespace", "session")), as_text)
+    cli.show(cli.call("history", ref=cli.either("key"), **cli.given("namespace", "session")), as_text)
 
 
 def _figures(stats: dict[str, Any]) -> str:
@@ -186,7 +194,7 @@ def cleanup(cli: Invocation) -> None:
         remove, empty = ("Would remove", "Would empty") if report["dry_run"] else ("Removed", "Emptied")
         lines = [f"{remove} {name}" for name in report["removed"]]
         lines += [f"{empty} {name}, keeping its key in causal chains" for name in report["emptied"]]
-        return "\n".join(lines) or "Nothing has expired."
+        return "\n".join(map(text.line, lines)) or "Nothing has expired."
 
     cli.show(cli.call("cleanup", **cli.given("namespace", "dry_run")), as_text)
 

@@ -33,15 +33,13 @@ def migrate(cli: Invocation) -> None:
     Either way, the Neo4j settings say which graph is meant. If it is interrupted, the store stays where it was,
     and running it again goes on from there. At the end it compares counts and digests.
     """
-    from contextlib import closing
     from pathlib import Path
 
     import msgspec
 
     from kgraph import calls
     from kgraph.owner import migration
-    from kgraph.progress import Bars
 
-    with closing(Bars()) as bars, calls.serving(calls.Call(lambda event: bars.show(**event["progress"]))):
+    with calls.serving(calls.Call(cli.listen)):
         moved = migration.migrate(Path(cli.folder), cli.args.to)
     cli.show(msgspec.to_builtins(moved), lambda plain: _as_text(plain, cli.args.to))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kgraph.cli import chains, text
-from kgraph.cli.command import AS_OF, Invocation, command, commas, option, switch
+from kgraph.cli.command import AS_OF, Invocation, Reference, command, commas, option, switch
 
 #: How many results a table shows unless told. JSON has them all.
 _SHOWN = 20
@@ -20,6 +20,7 @@ WITHOUT = option(
     "--without",
     action="append",
     metavar="REF",
+    type=Reference,
     help="leave out a memory, an edge id or 'a -> b'; may be repeated",
 )
 ENGINE = option("--engine", help="auto (the default), cypher or projection")
@@ -36,9 +37,7 @@ SHARED = (
 
 def _ask(cli: Invocation, operation: str, *names: str, **arguments: Any) -> Any:
     shared = ("at", "relation", "min_strength", "without", "trusted", "engine")
-    given = cli.given(*names, *shared)
-    given |= {name: cli.reference(given[name]) for name in ("ref", "source", "target") if name in given}
-    return cli.call(operation, **given, **arguments)
+    return cli.call(operation, **cli.given(*names, *shared), **arguments)
 
 
 def _limit(cli: Invocation) -> int | None:
@@ -69,8 +68,10 @@ def _show_chains(cli: Invocation, result: Any, found: list[dict[str, Any]], *, q
 
 @command(
     "path",
-    option("--from", dest="source", metavar="REF", required=True, help="where the path starts"),
-    option("--to", dest="target", metavar="REF", required=True, help="where it ends"),
+    option(
+        "--from", dest="source", metavar="REF", type=Reference, required=True, help="where the path starts"
+    ),
+    option("--to", dest="target", metavar="REF", type=Reference, required=True, help="where it ends"),
     ALGORITHM,
     option("--max-hops", type=int, metavar="COUNT", help="the most edges in the path (default: 5)"),
     option("--limit", "-l", type=int, help="list this many best paths instead of the one best"),
@@ -92,7 +93,7 @@ def path(cli: Invocation) -> int:
 
 @command(
     "why",
-    option("ref", metavar="memory", help="the memory to explain"),
+    option("ref", metavar="memory", type=Reference, help="the memory to explain"),
     *(DEPTH, ALGORITHM, LIMIT, *SHARED),
     example="kgraph why checkout-outage",
     formats=("mermaid",),
@@ -108,7 +109,7 @@ def why(cli: Invocation) -> None:
 
 @command(
     "common-causes",
-    option("refs", nargs="+", metavar="memory", help="two or more memories"),
+    option("refs", nargs="+", metavar="memory", type=Reference, help="two or more memories"),
     *(DEPTH, ALGORITHM, LIMIT, *SHARED),
     example="kgraph common-causes checkout-outage search-latency",
     formats=("mermaid",),
@@ -127,7 +128,7 @@ def common_causes(cli: Invocation) -> None:
 
 @command(
     "impact",
-    option("ref", metavar="memory", help="the memory whose effects to find"),
+    option("ref", metavar="memory", type=Reference, help="the memory whose effects to find"),
     option(
         "--window", "-w", metavar="DURATION", help="follow only edges reinforced this recently, such as 7d"
     ),
@@ -152,7 +153,11 @@ def impact(cli: Invocation) -> None:
 @command(
     "rank",
     option(
-        "--personalize", action="append", metavar="REF", help="rank from this memory's view; may be repeated"
+        "--personalize",
+        action="append",
+        metavar="REF",
+        type=Reference,
+        help="rank from this memory's view; may be repeated",
     ),
     *(DIRECTION, LIMIT, *SHARED),
     example="kgraph rank --limit 10",
@@ -166,7 +171,7 @@ def rank(cli: Invocation) -> None:
 
 @command(
     "suspects",
-    option("ref", metavar="memory", help="the memory to find suspects for"),
+    option("ref", metavar="memory", type=Reference, help="the memory to find suspects for"),
     option("--window", "-w", metavar="DURATION", help="how far before it to look (default: 1d)"),
     option(
         "--shares",
@@ -184,7 +189,7 @@ def suspects(cli: Invocation) -> None:
     )
     rows = [
         (
-            *(each["status"], _span(each["seconds_before"]), text.name(each["memory"])),
+            *(each["status"], text.duration(each["seconds_before"]), text.name(each["memory"])),
             *(
                 ", ".join(f"{name}={value}" for name, value in each["shared"].items()),
                 each["memory"]["value"],
@@ -195,10 +200,3 @@ def suspects(cli: Invocation) -> None:
     cli.show(
         found, lambda _: text.table(("status", "before", "memory", "shared", "value"), rows) if rows else ""
     )
-
-
-def _span(seconds: float) -> str:
-    span, unit = next(
-        (each for each in ((86_400, "d"), (3_600, "h"), (60, "m")) if seconds >= each[0]), (1, "s")
-    )
-    return f"{round(seconds / span, 1):g}{unit}"

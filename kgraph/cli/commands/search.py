@@ -3,10 +3,9 @@
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import AS_OF, Invocation, command, commas, option, switch
+from kgraph.cli.command import AS_OF, NAMESPACES, Invocation, bare_or_flag, command, commas, option, switch
 
 LIMIT = option("--limit", "-l", type=int, help="the most hits to show (default: 10)")
-NAMESPACES = option("--namespace", "-n", action="append", help="only this namespace; can be repeated")
 TAGS = option("--tags", type=commas, help="only memories with all of these tags")
 KIND = option("--kind", type=commas, help="only these kinds")
 TIER = option("--tier", type=commas, help="only these tiers")
@@ -15,7 +14,7 @@ TASK_ID = option("--task-id", help="the task that this is for, so that its feedb
 EXPLAIN = switch("--explain", help="show the parts of each score, and each memory's source")
 
 
-def hits_table(hits: list[dict[str, Any]]) -> str:
+def _table(hits: list[dict[str, Any]]) -> str:
     columns = {
         "score": [f"{hit['score']:.2f}" for hit in hits],
         "store": [hit["store"] or "" for hit in hits],
@@ -25,7 +24,7 @@ def hits_table(hits: list[dict[str, Any]]) -> str:
     }
     if len(set(columns["store"])) < 2 and "global" not in columns["store"]:
         del columns["store"]
-    return text.table(list(columns), zip(*columns.values(), strict=True)) if hits else "Nothing found."
+    return text.table(list(columns), zip(*columns.values(), strict=True))
 
 
 def _explained(hits: list[dict[str, Any]]) -> str:
@@ -50,12 +49,17 @@ def _explained(hits: list[dict[str, Any]]) -> str:
             )
         title = f"{hit['score']:.2f}  {text.line(text.name(memory), 200)}"
         blocks.append("\n      ".join([title, *filter(None, lines)]))
-    return "\n\n".join(blocks) or "Nothing found."
+    return "\n\n".join(blocks)
+
+
+def _show(cli: Invocation, hits: list[dict[str, Any]]) -> None:
+    found = _explained if cli.args.explain else _table
+    cli.show(hits, found if hits else lambda _: f"Nothing found.{cli.emptiness()}")
 
 
 @command(
     "memory search",
-    option("--query", "-q", required=True, help="plain text; no character is an operator"),
+    *bare_or_flag("--query", "-q", help="plain text; no character is an operator"),
     LIMIT,
     NAMESPACES,
     TAGS,
@@ -82,10 +86,10 @@ def _explained(hits: list[dict[str, Any]]) -> str:
 )
 def search(cli: Invocation) -> None:
     """Find memories by their words, their meaning and their neighbours."""
-    given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "session", "since", "until")
+    given = cli.given("limit", "namespace", "tags", "kind", "tier", "session", "since", "until")
     given |= cli.given("min_confidence", "type", "smart", "threshold", "expand", "superseded", "task_id")
-    given |= cli.given("include_global")
-    cli.show(cli.call("search", **given), _explained if cli.args.explain else hits_table)
+    given |= cli.given("include_global") | {"query": cli.either("query")}
+    _show(cli, cli.call("search", **given))
 
 
 @command(
@@ -105,7 +109,7 @@ def search(cli: Invocation) -> None:
 def recall(cli: Invocation) -> None:
     """List what is known about a question, from every namespace and your global store."""
     given = cli.given("query", "limit", "namespace", "tags", "kind", "tier", "threshold", "task_id")
-    cli.show(cli.call("recall", **given), _explained if cli.args.explain else hits_table)
+    _show(cli, cli.call("recall", **given))
 
 
 def _flowchart(found: dict[str, Any]) -> str:

@@ -1,10 +1,9 @@
 """Commands that run GraphQL, serve it, and print its tokens."""
 
-import json
 import sys
 
-from kgraph.cli.command import Invocation, command, commas, json_object, option, switch
-from kgraph.errors import InvalidInput
+from kgraph.cli.command import Invocation, command, commas, json_object, option, or_standard_input, switch
+from kgraph.cli.text import as_json
 
 DEFAULT_PORT = 8642
 
@@ -24,12 +23,9 @@ def graphql(cli: Invocation) -> int:
     from kgraph.api.execution import execute
 
     variables = json_object(cli.args.variables, "variables")
-    try:
-        query = sys.stdin.buffer.read().decode() if cli.args.query == "-" else cli.args.query
-    except UnicodeDecodeError:
-        raise InvalidInput("query: standard input is not UTF-8 text. Save the file as UTF-8.") from None
+    query = or_standard_input(cli.args.query, "query")
     response = execute(cli.graph(), query, variables, cli.args.operation)
-    cli.show(response, lambda plain: json.dumps(plain, ensure_ascii=False, indent=2))
+    cli.show(response, as_json)
     for error in response.get("errors", ()) if cli.args.format == "text" else ():
         cli.notices.append({"text": f"kgraph: {error['message']}", "warning": False})
     return int("errors" in response)

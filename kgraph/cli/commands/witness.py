@@ -5,10 +5,8 @@ from collections import Counter
 from typing import Any
 
 from kgraph.cli import text
-from kgraph.cli.command import Invocation, command, option, switch
+from kgraph.cli.command import Invocation, Misuse, Reference, command, option, switch
 from kgraph.errors import InvalidInput
-
-_LISTED = 20
 
 
 @command(
@@ -41,7 +39,11 @@ def keygen(cli: Invocation) -> None:
     option("--private-key", required=True, metavar="FILE", help="the key from `kgraph witness keygen`"),
     option("--manifest", metavar="FILE", help="an export file to sign (default: only the store is signed)"),
     option(
-        "--only", action="append", metavar="REF", help="sign just this memory or edge id; can be repeated"
+        "--only",
+        action="append",
+        metavar="REF",
+        type=Reference,
+        help="sign just this memory or edge id; can be repeated",
     ),
     example="kgraph witness sign --manifest memories.json --private-key platform-team.key",
 )
@@ -49,22 +51,20 @@ def sign(cli: Invocation) -> None:
     """Sign memories and edges, in an export file and in the store."""
 
     def as_text(signed: dict[str, Any]) -> str:
-        counts = f"{text.counted(signed['memories'], 'memory', 'memories')} and {text.counted(signed['edges'], 'edge')}"
-        return f"Signed {counts} as {signed['witness_id']}."
+        return f"Signed {text.memories_and_edges(signed['memories'], signed['edges'])} as {signed['witness_id']}."
 
     graph = cli.graph()
     cli.show(cli.plain(graph, graph.sign(cli.args.private_key, **cli.given("manifest", "only"))), as_text)
 
 
 def _verdict(outcome: dict[str, Any]) -> str:
-    faults, checks = outcome["faults"], outcome["signatures"]
-    lines = [f"FAULT: {fault}" for fault in faults[:_LISTED]]
-    lines += [f"... and {len(faults) - _LISTED:,} more, which --format json lists"] * (len(faults) > _LISTED)
+    checks = outcome["signatures"]
+    lines = text.listed(f"FAULT: {fault}" for fault in outcome["faults"])
     if outcome["ok"]:
         head = ", and holds the signed head" if outcome["head_checked"] else ""
         lines.append(f"The chain of {text.counted(outcome['changes'], 'change')} is unbroken{head}.")
     earlier = [each for each in checks if each["status"] == "earlier-version"]
-    lines += [f"Signed for an earlier version: {each['name']}" for each in earlier[:_LISTED]]
+    lines += text.listed(f"Signed for an earlier version: {each['name']}" for each in earlier)
     counts = Counter((each["witness_id"], each["standing"], each["status"]) for each in checks)
     rows = [(*group, f"{count:,}") for group, count in sorted(counts.items())]
     return "\n".join(lines) + (
@@ -116,7 +116,7 @@ def trust(cli: Invocation) -> None:
     """Trust or revoke a key; without one, list the keys."""
     if (key := cli.args.key) is None:
         if cli.args.revoke or cli.args.name:
-            raise InvalidInput("key: say which key to trust or revoke.")
+            raise Misuse("say which key to trust or revoke")
         cli.show(cli.call("witnesses"), _listing)
         return
     if os.path.isfile(key):
