@@ -61,6 +61,8 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
         self._connection, self._session, self._as_of = connection, session, as_of
         self._last = threading.local()
         self._closed = False
+        #: The last warning of each kind, which a loop of calls need not log again.
+        self._logged: dict[str, str] = {}
         if not isinstance(self, _View):
             OPEN_GRAPHS.add(self)
 
@@ -83,7 +85,8 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
             elif (notice := Notice(**event["notice"])) not in said:
                 said.add(notice)
                 notices.append(notice)
-                if notice.warning:
+                if notice.warning and self._logged.get(notice.code) != notice.text:
+                    self._logged[notice.code] = notice.text
                     calls.log.warning("%s", notice.text)
 
         call = calls.Call(
@@ -97,10 +100,14 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
 
     def _view(self, *, session: str | None = None, as_of: str | None = None) -> "Graph":
         """The same store for another session or time. Closing it leaves this graph open."""
-        return _View(self._connection, session=session or self._session, as_of=as_of or self._as_of)
+        view = _View(self._connection, session=session or self._session, as_of=as_of or self._as_of)
+        view._logged = self._logged
+        return view
 
     def in_session(self, session: str) -> "Graph":
         """This graph as a session sees it, with its own short-lived paths such as `/scratch/`."""
+        if not session:
+            raise InvalidInput("session: must not be empty.")
         return self._view(session=session)
 
     def as_of(self, time: Time) -> "Graph":

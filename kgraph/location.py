@@ -28,7 +28,8 @@ def repository(start: str) -> tuple[str, str] | None:
         if os.path.isfile(os.path.join(git, "HEAD")):
             if os.path.isfile(common := os.path.join(git, "commondir")):
                 git = os.path.join(git, _first_line(common))
-            return folder, os.path.realpath(git)
+            if os.path.isdir(git):
+                return folder, os.path.realpath(git)
         if folder == (folder := os.path.dirname(folder)):
             return None
 

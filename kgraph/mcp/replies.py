@@ -19,7 +19,7 @@ _STANDING = ("expired", "superseded_by", "route")
 _DEFAULTS = {
     field.name: field.default_factory() if callable(field.default_factory) else field.default
     for field in msgspec.structs.fields(Memory)
-} | {"route": "durable"}
+}
 
 
 def _fields(record: Memory, names: Iterable[str]) -> Reply:

@@ -17,6 +17,7 @@ from kgraph.errors import Error, InvalidInput, Refused
 from kgraph.graph import Graph
 from kgraph.mcp import causal_tools, lifecycle_tools, memory_tools, replies  # noqa: F401 (they register)
 from kgraph.mcp.tool import TOOLS, Tool
+from kgraph.model import Notice
 
 INSTRUCTIONS = """\
 This project's memory, shared with its other agents. Before unfamiliar work call memory_context. To learn what \
@@ -93,6 +94,8 @@ def _bind(name: str, tool: Tool, graph: Graph, remote: bool) -> Callable[..., st
     signature = inspect.signature(tool.function)
     _, *parameters = signature.parameters.values()
 
+    warned: set[Notice] = set()
+
     def bound(**arguments: Any) -> str:
         view = graph._view(session=arguments.get("session"))
         try:
@@ -101,7 +104,10 @@ def _bind(name: str, tool: Tool, graph: Graph, remote: bool) -> Callable[..., st
             reply = tool.function(view, **arguments)
         except Error as error:
             raise _failure(error) from None
-        return reply if isinstance(reply, str) else replies.render(reply, view.notices)
+        notices = [notice for notice in view.notices if notice not in warned]
+        if tool.effect != "reads" and not remote:  # One agent listens, and its next write needs no reminder.
+            warned.update(notice for notice in notices if notice.warning)
+        return reply if isinstance(reply, str) else replies.render(reply, notices)
 
     bound.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(bound)["__signature__"] = signature.replace(parameters=parameters, return_annotation=str)

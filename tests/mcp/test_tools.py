@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from mcp import Client
@@ -302,3 +303,10 @@ async def test_every_bad_argument_is_explained(agent, graph, name, tmp_path, mon
                 argument,
                 value,
             )
+
+
+async def test_a_warning_is_logged_once_and_not_repeated_on_every_write(agent, embedder, monkeypatch, caplog):
+    monkeypatch.setattr(embedder, "embed", Mock(side_effect=kgraph.Unavailable("No model.")))
+    written = [await agent("memory_store", key=key, value="Something") for key in "ab"]
+    assert ["notices" in reply for reply in written] == [True, False]
+    assert [record.message for record in caplog.records].count(written[0]["notices"][0]) == 1
