@@ -108,7 +108,9 @@ class Graph(Reasoning, Retrieval, Ingestion, Lifecycle, Learning, Trust, Memorie
         """This graph as a session sees it, with its own short-lived paths such as `/scratch/`."""
         if not session:
             raise InvalidInput("session: must not be empty.")
-        return self._view(session=session)
+        view = self._view(session=session)
+        OPEN_GRAPHS.add(view)
+        return view
 
     def as_of(self, time: Time) -> "Graph":
         """A read-only graph of what the store knew at a moment, before later edits, deletions and reinforcements.

@@ -6,6 +6,7 @@ So a query is taken apart into tokens first, and the database gets only what was
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from kgraph import calls
@@ -62,12 +63,19 @@ def cypher(
     text, seconds = read_only(query, parameters or {}), parse_duration(timeout, "timeout").total_seconds()
     fields.count(limit, "limit")
     with store.part(Database).reading() as reader:
-        rows = reader.query(text, parameters or {}, seconds, limit + 1)
+        rows = reader.query(text, _used(text, parameters or {}), seconds, limit + 1)
     if len(rows) > limit:
         calls.notice(
             "limit", f"These are the first {limit:,} rows, and there are more. Raise the limit to see them."
         )
     return rows[:limit]
+
+
+def _used(query: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Neo4j passes over a parameter that the query does not name, while Kùzu would refuse it."""
+    tokens = (match[0] for match in _TOKEN.finditer(query))
+    names = (token.strip("`") for before, token in pairwise(tokens) if before == "$")
+    return {name: parameters[name] for name in names}
 
 
 def read_only(query: str, parameters: Mapping[str, Any]) -> str:

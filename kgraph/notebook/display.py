@@ -54,14 +54,17 @@ def _html(value: Any) -> str:
 
 
 def _graph(graph: Graph) -> str:
-    """It counts by listing nothing, since `stats` would first have to open or build the search indexes."""
     try:
-        listed = {"memories": graph.memories(limit=0), "edges": graph.edges(limit=0)}
+        counts = {"memories": _count(graph.memories(limit=0)), "edges": _count(graph.edges(limit=0))}
         around = graph.neighbourhood()
     except Error as error:
         return tables.note(str(error))
-    counts = {name: f"{sum(each.count or 0 for each in none.notices):,}" for name, none in listed.items()}
-    return tables.facts(counts | {"as of": graph._as_of}) + _neighbourhood(around)
+    return tables.facts({**counts, "as of": graph._as_of}) + _neighbourhood(around)
+
+
+def _count(nothing: Results[Any]) -> str:
+    """What a limit of 0 left out. `stats` would first have to open or build the search indexes."""
+    return f"{sum(notice.count or 0 for notice in nothing.notices):,}"
 
 
 def _neighbourhood(around: Neighbourhood) -> str:

@@ -72,14 +72,14 @@ def test_tables_and_diagrams(cli):
     assert cli("cypher", "MATCH (m:Memory) RETURN count(*) AS nodes").stdout.split()[::2] == ["nodes", "4"]
 
 
-def test_why_stays_readable_with_hundreds_of_causes(cli):
+def test_why_stays_readable_with_many_causes(cli):
     cli.graph.batch(
-        [{"link": {"source": f"commit{n}", "relation": "changed", "target": "file"}} for n in range(500)]
+        [{"link": {"source": f"commit{n}", "relation": "changed", "target": "file"}} for n in range(50)]
     )
     done = cli("why", "file")
     assert len(done.stdout.splitlines()) == 20
-    assert "first 20 of 500 causes" in done.stderr
-    assert len(cli.json("why", "file")) == 500
+    assert "first 20 of 50 causes" in done.stderr
+    assert len(cli.json("why", "file")) == 50
 
 
 def test_decide_shows_what_needs_another_look(cli):

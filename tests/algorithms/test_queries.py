@@ -121,7 +121,7 @@ def test_no_spelling_gets_a_deed_past_the_check(guarded, opening, before, deed, 
         query = opening + before + deed + after
         checked = read_only(query, {"p": 1})
         assert read_only(checked, {"p": 1}) == checked
-        assert "secret" not in repr(guarded.cypher(query, {"p": 1} if "$p" in checked else {}))
+        assert "secret" not in repr(guarded.cypher(query, {"p": 1}))
         assert guarded.cypher("MATCH (m:Memory) RETURN m.key AS key") == [{"key": "a"}]
 
 
@@ -131,6 +131,10 @@ def guarded(graph, tmp_path, monkeypatch):
     (tmp_path / "data.csv").write_text("secret,secret\nsecret,secret\n")
     graph.store("a", "text")
     return graph
+
+
+def test_one_dict_of_parameters_serves_several_queries(graph):
+    assert graph.cypher("RETURN $a AS a, '$b' AS b", {"a": 1, "b": 2}) == [{"a": 1, "b": "$b"}]
 
 
 def test_sums_are_numbers(graph):

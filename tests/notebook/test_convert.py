@@ -108,5 +108,13 @@ def test_a_formula_stays_text_in_an_exported_csv(graph, tmp_path):
 )
 def test_a_missing_extra_says_what_to_install(graph, monkeypatch, module, method):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(kgraph.Error, match=r"pip install 'kgraph\[notebook\]'"):
+    with pytest.raises(kgraph.Error, match=r"pip install '\.\[notebook\]'"):
         getattr(graph, method)()
+
+
+def test_a_sessions_edges_have_keys_at_their_ends(graph):
+    session = graph.in_session("review")
+    session.link(session.store("/scratch/a", "A"), "caused", session.store("/scratch/b", "B"))
+    assert list(session.edges().to_pandas()["source"]) == ["/scratch/a"]
+    with pytest.raises(kgraph.InvalidInput, match="session"):
+        graph.in_session("")
