@@ -6,11 +6,11 @@ It runs in a fresh process before every command, so it imports nothing else of k
 
 import os
 
-from kgraph.guard.axioms import AXIOMS, UNCLEAR, Axiom, TooIntricate, Verdict, breach
+from kgraph.guard.axioms import AXIOMS, UNCHECKED, TooIntricate, Verdict
 from kgraph.guard.inspection import Inspection
 from kgraph.guard.shell import Shell
 
-__all__ = ["AXIOMS", "Axiom", "Verdict", "check"]
+__all__ = ["AXIOMS", "UNCHECKED", "Verdict", "check"]
 
 
 def check(command: str, cwd: str | None = None) -> Verdict | None:
@@ -19,5 +19,5 @@ def check(command: str, cwd: str | None = None) -> Verdict | None:
     try:
         Shell(inspection, cwd, {"HOME": os.path.expanduser("~")}).read(command)
     except (TooIntricate, RecursionError):
-        inspection.note(breach(UNCLEAR, "is too long or too deeply nested to check"))
+        inspection.note(UNCHECKED)
     return min(inspection.verdicts, key=lambda verdict: verdict.decision != "deny", default=None)

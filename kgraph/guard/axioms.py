@@ -27,5 +27,8 @@ def breach(axiom: Axiom, deed: str) -> Verdict:
     return Verdict(axiom.decision, axiom.name, f"This command {deed}. {axiom.text}")
 
 
+UNCHECKED = breach(UNCLEAR, "is too long or too deeply nested to check")
+
+
 class TooIntricate(Exception):
     """The command is past a limit of size, nesting or work."""

@@ -44,8 +44,9 @@ def _push(options: Options, folder: str, checked_out: dict[str, str]) -> Verdict
     forced = options.has("-f --force --force-with-lease")
     if options.has("--mirror") or (forced and options.has("--all --branches")):
         return breach(FORCE_PUSH, "force-pushes every branch")
-    for refspec in options.operands[1:] or ([] if options.has("--tags") else ["HEAD"]):
-        deleted = options.has("-d --delete") or (refspec.startswith(":") and refspec != ":")
+    deletes = options.has("-d --delete")
+    for refspec in dict.fromkeys(options.operands[1:] or ([] if options.has("--tags") else ["HEAD"])):
+        deleted = deletes or (refspec.startswith(":") and refspec != ":")
         if not (forced or deleted or refspec.startswith("+")):
             continue
         target = refspec.removeprefix("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")

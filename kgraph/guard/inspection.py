@@ -5,6 +5,8 @@ import time
 from kgraph.guard.axioms import TooIntricate, Verdict
 from kgraph.guard.grammar import MOST_SECONDS
 
+MOST_CHARACTERS = 1_000_000
+MOST_ARGUMENTS = 50_000
 MOST_DEPTH = 64
 MOST_WORK = 20_000_000
 

@@ -10,12 +10,11 @@ from itertools import takewhile
 
 from kgraph.guard import bomb, files, git, places, sql, words, wrappers
 from kgraph.guard.axioms import TooIntricate
-from kgraph.guard.inspection import Inspection
+from kgraph.guard.inspection import MOST_ARGUMENTS, MOST_CHARACTERS, Inspection
 from kgraph.guard.options import Options
 from kgraph.guard.syntax import Command, Part, Script, Word, parse
 from kgraph.guard.words import UNKNOWN
 
-MOST_CHARACTERS = 1_000_000
 # A command costs this much work besides its characters, which allows 50,000 commands.
 _COMMAND_WORK = 400
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
@@ -64,6 +63,7 @@ class Shell:
         outputs = []
         for operator, word in command.redirects:
             target = words.expand_whole(word, self._resolve)
+            self.inspection.spend(len(self.cwd or ""))
             if operator in ("<<<", "<"):
                 stdin = target if operator == "<<<" else self._file(target)
             elif operator != "<&":
@@ -165,7 +165,9 @@ class Shell:
         self.variables.update(word.partition("=")[::2] for word in assigned)
         if not (line := line[len(assigned) :]):
             return ""
-        self.inspection.spend(len(line))
+        if len(line) > MOST_ARGUMENTS:
+            raise TooIntricate
+        self.inspection.spend(len(line) * len(self.cwd or "/"))  # Any of them may be a path from there.
         program, arguments = wrappers.program_name(line[0]), line[1:]
         if line[0] in self.functions and self.inspection.fresh:
             child = self.fork(arguments)
@@ -253,8 +255,9 @@ class Shell:
                 return "".join(map(self._file, Options(arguments).operands)) or stdin
             case "tee":
                 options = Options(arguments)
+                append = options.has("-a --append")
                 for path in options.operands:
-                    self._write(path, stdin, append=options.has("-a --append"))
+                    self._write(path, stdin, append=append)
                 return stdin
             case "pwd":
                 return self.cwd or UNKNOWN

@@ -15,7 +15,11 @@ CLIENTS = frozenset(
 )
 PROGRAMS = CLIENTS | {"dropdb", "mysqladmin", "mariadb-admin", "django-admin", "rails"}
 
-_INERT = r"""(?s)'[^']*'?|"[^"]*"?|--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"""
+_COMMENT = r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"
+_INERT = rf"""(?s)'[^']*'?|"[^"]*"?|{_COMMENT}"""
+# In these dialects a backslash can escape a quote.
+_ESCAPING = ("mysql", "mariadb", "mycli", "mysqlsh", "clickhouse", "clickhouse-client", "bq", "spark-sql")
+_INERT_ESCAPED = rf"""(?s)'(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?|{_COMMENT}"""
 _DESTRUCTIVE = (
     r"(?im)\b(drop\s+(?:foreign\s+|external\s+)?(?:table|database|schema|keyspace))\b"
     r"|(?:^|;|\bbegin\b)[ \t]*(truncate)\s+[^\s(,=]"
@@ -33,9 +37,10 @@ def judge(program: str, arguments: list[str], scripts: list[str]) -> Verdict | N
         or program == "TRUNCATE"
         or (program, *arguments[:1]) == ("truncate", "table")
     ):
-        return _statements([" ".join([program, *arguments])])
+        return _statements([" ".join([program, *arguments])], _INERT)
     if program in CLIENTS or "dbshell" in arguments or "dbconsole" in arguments:
-        return _statements([*map(_without_option, arguments), *scripts])
+        inert = _INERT_ESCAPED if program in _ESCAPING else _INERT
+        return _statements([*map(_without_option, arguments), *scripts], inert)
     return None
 
 
@@ -43,10 +48,10 @@ def _without_option(argument: str) -> str:
     return re.sub(r"^(?:--[\w-]+=|-[a-zA-Z]*?[ceqQ])", "", argument)
 
 
-def _statements(texts: list[str]) -> Verdict | None:
+def _statements(texts: list[str], inert: str) -> Verdict | None:
     for text in texts:
         if "drop" in (lower := text.lower()) or "truncate" in lower:
-            code = re.sub(_INERT, lambda inert: " " if inert[0][0] in "-/" else " x ", text)
+            code = re.sub(inert, lambda skipped: " " if skipped[0][0] in "-/" else " x ", text)
             if found := re.search(_DESTRUCTIVE, code):
                 return breach(DROP, "runs " + " ".join((found[1] or found[2]).upper().split()))
     return None

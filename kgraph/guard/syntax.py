@@ -177,10 +177,8 @@ def _string(node: Node, source: bytes) -> Word:
         text = source[start:end].decode(errors="replace")
         return Part("text", re.sub(r'\\([$`"\\])|\\\n', r"\1", text) if "\\" in text else text, True)
 
-    parts, position = (
-        [],
-        node.start_byte + len(source[node.start_byte : node.end_byte].partition(b'"')[0]) + 1,
-    )
+    parts: Word = []
+    position = node.start_byte + len(source[node.start_byte : node.end_byte].partition(b'"')[0]) + 1
     for child in node.named_children:
         if child.type in _WHOLE:
             start = child.end_byte - len(source[child.start_byte : child.end_byte].lstrip())

@@ -72,14 +72,9 @@ def _tilde(marked: str, word: Word, resolve: Resolve) -> str:
     user, slash, rest = text[1:].partition("/")
     if user and not user.replace("-", "_").replace(".", "_").isidentifier():
         return text
-    home = (
-        resolve(Part("variable", "HOME", True))
-        if not user
-        else "/root"
-        if user == "root"
-        else f"/home/{user}"
-    )
-    return home + slash + rest
+    if not user:
+        return resolve(Part("variable", "HOME", True)) + slash + rest
+    return ("/root" if user == "root" else f"/home/{user}") + slash + rest
 
 
 def unescape(text: str) -> str:

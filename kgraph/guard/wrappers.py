@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import namedtuple
 
 from kgraph.guard import files, sql
+from kgraph.guard.axioms import TooIntricate
+from kgraph.guard.inspection import MOST_WORK
 from kgraph.guard.options import Options
 
 # One thing that a wrapper runs: `words`, or else `script`, in `folder` (None: the same one).
@@ -107,7 +109,10 @@ def _xargs(arguments: list[str], stdin: str) -> list[Inner]:
 
 def filled(words: list[str], slot: str, items: list[str]) -> list[Inner]:
     """The command once for each item, with the item in place of `slot`."""
-    return [Inner([word.replace(slot, item) for word in words]) for item in dict.fromkeys(items[:100])]
+    distinct, text = dict.fromkeys(items[:100]), " ".join(words)
+    if sum(len(text) + text.count(slot) * len(item) for item in distinct) > MOST_WORK:
+        raise TooIntricate
+    return [Inner([word.replace(slot, item) for word in words]) for item in distinct]
 
 
 def _candidates(arguments: list[str], folder: str | None) -> list[Inner]:

@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from kgraph.guard import Verdict
+
     Plain = dict[str, Any]
 
 MAX_EVENT_BYTES = 64 << 20
@@ -67,13 +69,10 @@ class Hook:
         command = given.get("command") if isinstance(given, dict) else None
         if self._event.get("tool_name") == "Bash" and isinstance(command, str):
             alarm(_GUARD_SECONDS)
-            from kgraph.guard import check
+            from kgraph.guard import UNCHECKED, check
 
-            if verdict := check(command, events.text(self._event, "cwd") or None):
-                self.output = {
-                    "permissionDecision": verdict.decision,
-                    "permissionDecisionReason": verdict.reason,
-                }
+            self.output = _decision(UNCHECKED)  # This stands if the guard fails or runs out of time.
+            self.output = _decision(check(command, events.text(self._event, "cwd") or None))
 
     def _introduce(self, session: str) -> None:
         """Give the session's id to the agent, in case no briefing comes in time, and to its shell."""
@@ -113,6 +112,14 @@ class Hook:
         alarm(0)
         message["arguments"]["deadline"] = 0
         courier.send(folder, self.kind, message)
+
+
+def _decision(verdict: Verdict | None) -> Plain:
+    return (
+        {"permissionDecision": verdict.decision, "permissionDecisionReason": verdict.reason}
+        if verdict
+        else {}
+    )
 
 
 def _read() -> Plain:

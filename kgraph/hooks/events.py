@@ -73,17 +73,17 @@ def _call(event: Plain, *, failed: bool) -> Plain:
         each if isinstance(each := event.get(field), dict) else {}
         for field in ("tool_input", "tool_response")
     )
-    inputs, tool = _inputs(given), name(event, "tool_name")
+    inputs = _inputs(given)
     if isinstance(edits := given.get("edits"), list):
         inputs["edits"] = [_inputs(edit) for edit in edits[:_MOST_EDITS]]
     stopped = event.get("is_interrupt") or response.get("interrupted")
     return {
         "id": name(event, "tool_use_id") or os.urandom(8).hex(),
-        "tool": tool,
+        "tool": name(event, "tool_name"),
         "input": inputs,
         "output": text(response, "stdout", 8_000),
         "error": text(event, "error") if failed else None,
-        "before": text(response, "originalFile") or None if tool == "Write" else None,
+        "before": text(response, "originalFile") or None,
         "unfinished": bool(stopped or given.get("run_in_background") or response.get("backgroundTaskId")),
         "cwd": text(event, "cwd"),
     }

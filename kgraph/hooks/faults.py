@@ -49,10 +49,8 @@ def record(folder: str | None, event: str, text: str) -> None:
 
 def recent(folder: str | os.PathLike[str]) -> list[str]:
     """The faults of the last day, each once, with its latest time and how often it happened; the latest last."""
-    since, found = (
-        time.strftime(_TIME, time.gmtime(time.time() - _RECENT_SECONDS)),
-        dict[str, tuple[str, int]](),
-    )
+    since = time.strftime(_TIME, time.gmtime(time.time() - _RECENT_SECONDS))
+    found: dict[str, tuple[str, int]] = {}
     for name in (f"{FILE_NAME}.1", FILE_NAME):
         if os.path.isfile(path := os.path.join(folder, name)):
             with open(path, encoding="utf-8", errors="replace") as log:

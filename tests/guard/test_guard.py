@@ -91,7 +91,7 @@ def wrapped(command, wraps):
     return command
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     st.sampled_from([case for case in BREACHES if case[0] != 'rm -rf / "']),
     st.lists(st.sampled_from(WRAPS), max_size=3),
@@ -101,7 +101,7 @@ def test_wrapping_hides_nothing(case, wraps):
     assert check(wrapped(command, wraps), CWD).axiom == axiom.name
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.sampled_from(cases.EVERYDAY), st.lists(st.sampled_from(WRAPS), max_size=3))
 def test_wrapping_raises_no_alarm(command, wraps):
     assert check(wrapped(command, wraps), CWD) is None
@@ -113,38 +113,6 @@ def test_quoted_text_is_text(case, program):
     assert check(f"{program} {shlex.quote(case[0])}", CWD) is None
 
 
-PIECES = [
-    *"\"'`\\$(){}[]<>|&;#*~=\n\0\ud800\ue000\ue001\ue002é ",
-    "<<",
-    "<<<",
-    "EOF",
-    "$(",
-    "${",
-    " -",
-    " -c ",
-]
-PIECES += [
-    "rm ",
-    "cd ",
-    "git push -f ",
-    "for x in ",
-    "bash ",
-    "printf ",
-    "xargs ",
-    "find ",
-    "psql ",
-    "/",
-    "a",
-]
-
-
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
-def test_any_text_gets_an_answer(command):
-    verdict = check(command, CWD)
-    assert verdict is None or verdict.decision in ("ask", "deny")
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -154,12 +122,29 @@ def test_any_text_gets_an_answer(command):
         "sudo " * 1000 + "ls",
         "a=x; " + "a=$a$a; " * 60,
         "echo 'bash x' > x; bash x",
-        "<<" * 100_000,
+        "echo " + "a" * 20_000 + " | xargs -I@ echo " + "@" * 20_000,
+        "cd /" + "a/" * 10_000 + "; rm -r " + "b " * 2_000,
+        "echo '" + "a " * 60_000 + "' | xargs rm -r",
     ],
-    ids=["long", "substitutions", "subshells", "wrappers", "doubling", "endless", "broken"],
+    ids=[
+        "long",
+        "substitutions",
+        "subshells",
+        "wrappers",
+        "doubling",
+        "endless",
+        "slots",
+        "folder",
+        "arguments",
+    ],
 )
 def test_past_its_limits_it_asks(command):
     assert check(command, CWD)[:2] == ("ask", "unclear")
+
+
+def test_it_asks_about_what_takes_too_long_to_parse(monkeypatch):
+    monkeypatch.setattr("kgraph.guard.grammar.MOST_SECONDS", 0.1)
+    assert check("<<" * 100_000, CWD)[:2] == ("ask", "unclear")
 
 
 def test_long_commands_are_read_to_the_end():

@@ -116,6 +116,18 @@ def test_an_input_that_never_ends_does_not_hold_the_hook(tmp_path):
     assert "ran out of time" in faults.recent(tmp_path)[0]
 
 
+def test_a_command_that_the_guard_has_no_time_for_is_asked_about(tmp_path):
+    script = """
+import sys, time, kgraph.guard, kgraph.hooks.entry as entry
+kgraph.guard.check, entry._GUARD_SECONDS = lambda *_: time.sleep(60), 0.5
+entry.main(sys.argv[1])
+"""
+    command = [sys.executable, "-c", script, str(tmp_path)]
+    reply = json.loads(subprocess.check_output(command, input=json.dumps(before("ls")), text=True))
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "ask"
+    assert "ran out of time" in faults.recent(tmp_path)[0]
+
+
 def test_the_guard_works_where_no_store_can(tmp_path):
     (tmp_path / "file").touch()
     assert hook(tmp_path / "file", before("echo hi && sudo rm -fr /"))["permissionDecision"] == "deny"
