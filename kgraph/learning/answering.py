@@ -1,15 +1,15 @@
 """The operation behind `kgraph hook`: one call for each of an agent's events."""
 
 import time
-from typing import Literal
 
 import msgspec
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.learning import everywhere
-from kgraph.learning.events import Call, distil
+from kgraph.learning.events import Call, Happening
 from kgraph.learning.learner import Learner
+from kgraph.learning.sessions import Due
 from kgraph.learning.telling import Telling
 from kgraph.memories.sessions import Sessions
 from kgraph.model import Record
@@ -17,23 +17,6 @@ from kgraph.store.store import Store
 
 #: An answer that comes later than this after its prompt or failure would be about something else.
 _STALE_SECONDS = 600
-
-
-class Happening(msgspec.Struct, kw_only=True, frozen=True):
-    """An agent's event, in no agent's own terms.
-
-    Attributes:
-        kind: `command` is one about to run; `forget` means that the agent's context is being emptied.
-        text: The prompt, the command, or for `start` the project's folder.
-        call: For `result`, the fields of a `Call` except its time.
-        emptied: For `start`, whether the context was compacted or cleared.
-    """
-
-    kind: Literal["start", "prompt", "command", "result", "forget", "end"]
-    agent: str = ""
-    text: str = ""
-    call: dict[str, object] = msgspec.field(default_factory=dict)
-    emptied: bool = False
 
 
 class Answer(Record, frozen=True):
@@ -57,7 +40,7 @@ def answer(store: Store, happening: Happening, deadline: float) -> Answer:
     """
     if not (session := calls.current().session):
         raise InvalidInput("session: a hook's event needs one.")
-    learner, who = store.part(Learner), (session, happening.agent)
+    learner = store.part(Learner)
     if not learner.warm.is_set() or happening.kind == "start":
         learner.prepare()
     if happening.kind == "end":
@@ -74,20 +57,26 @@ def answer(store: Store, happening: Happening, deadline: float) -> Answer:
             learner.catch_up(happening.text)
     if happening.kind == "result":
         learner.observe(session, _call(store, happening))
+    text = _reply(store, learner, session, happening, deadline)
+    return Answer(text, learner.take_faults() if time.time() < deadline else [])
+
+
+def _reply(store: Store, learner: Learner, session: str, happening: Happening, deadline: float) -> str:
+    """The answer to this event and to those that the agent is still owed one for."""
     fresh = happening.kind in ("start", "prompt", "command") or happening.call.get("error") is not None
     # An event that needs no search of its own is not held up by a model that is still loading.
     patient = (fresh and happening.kind != "command") or (
         learner.warm.is_set() and happening.kind != "forget"
     )
-    due = learner.owed.pop(who, {}) if patient else {}
+    owed = learner.owed(session)
+    due = owed.pop(happening.agent, {}) if patient else {}
     if fresh:
         due[happening.kind] = happening, time.time()
     text = _tell(store, learner, session, happening, due, deadline) if due else ""
     if text is None:
         due.pop("command", None)
-        learner.owed[who] = due | learner.owed.get(who, {})
-    listening = time.time() < deadline
-    return Answer(text or "", [learner.faults.popleft() for _ in range(len(learner.faults) * listening)])
+        owed[happening.agent] = due | owed.get(happening.agent, {})
+    return text or ""
 
 
 def _call(store: Store, happening: Happening) -> Call:
@@ -102,14 +91,14 @@ def _tell(
     learner: Learner,
     session: str,
     current: Happening,
-    due: dict[str, tuple[Happening, float]],
+    due: Due,
     deadline: float,
 ) -> str | None:
     """None if the hook has stopped listening."""
     if time.time() >= deadline:
         return None
     with learner.session(session) as state:
-        telling = Telling(store, state, current.agent)
+        telling, failure = Telling(store, state, current.agent), state.agents[current.agent].last_failure
         if "start" in due:
             # A hook that got no answer has stated the session itself.
             telling.briefing(with_session=current.kind == "start")
@@ -120,6 +109,6 @@ def _tell(
                 telling.prompt(happening.text)
             elif kind == "command":
                 telling.warning(happening.text)
-            elif kind == "result" and (event := distil(_call(store, happening))):
-                telling.failure(event)
+            elif kind == "result" and failure and failure.id == happening.call["id"]:
+                telling.failure(failure)
         return telling.delivered() if time.time() < deadline else None

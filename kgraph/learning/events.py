@@ -1,6 +1,5 @@
 """Raw tool events (aisthesis): what is kept of one tool call. Nothing leaves here unredacted."""
 
-import difflib
 import posixpath
 import re
 import zlib
@@ -9,8 +8,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from kgraph.learning import commands, symptoms
-from kgraph.learning.redaction import MARK, redact
+from kgraph.learning import commands, edits, symptoms
+from kgraph.learning.redaction import MARK, redact, redact_part
 from kgraph.learning.words import clip, tokens, words
 
 #: Encloses all that the hooks put into a prompt.
@@ -31,11 +30,28 @@ _CLERICAL = (
     "ExitPlanMode",
     "AskUserQuestion",
 )
-_OUTPUT_CHARACTERS, _READ_CHARACTERS, _DIFF_LINES, _MOST_TERMS = 600, 40_000, 400, 30
+_OUTPUT_CHARACTERS, _READ_CHARACTERS, _MOST_TERMS = 600, 40_000, 30
 #: Every installation and every shell edit has these, so they do not tell one fix from another.
 _COMMONPLACE = words(
     "pip pip3 python python3 uv npm npx yarn pnpm poetry apt get sudo install add run sed echo cd m y g"
 )
+
+
+class Happening(msgspec.Struct, kw_only=True, frozen=True):
+    """An agent's event, in no agent's own terms.
+
+    Attributes:
+        kind: `command` is one about to run; `forget` means that the agent's context is being emptied.
+        text: The prompt, the command, or for `start` the project's folder.
+        call: For `result`, the fields of a `Call` except its time.
+        emptied: For `start`, whether the context was compacted or cleared.
+    """
+
+    kind: Literal["start", "prompt", "command", "result", "forget", "end"]
+    agent: str = ""
+    text: str = ""
+    call: dict[str, object] = msgspec.field(default_factory=dict)
+    emptied: bool = False
 
 
 class Call(msgspec.Struct, kw_only=True, frozen=True):
@@ -47,7 +63,7 @@ class Call(msgspec.Struct, kw_only=True, frozen=True):
     input: dict[str, Any] = {}
     output: str = ""
     error: str | None = None
-    #: The file's text before a Write, where it is known.
+    #: The file's text before an edit, where it is known.
     before: str | None = None
     #: Whether it was interrupted or sent to the background, so that its end was not seen.
     unfinished: bool = False
@@ -56,12 +72,14 @@ class Call(msgspec.Struct, kw_only=True, frozen=True):
 
 
 class Event(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True):
-    """Attributes:
-    subject: The command, the file or the tool.
-    text: What an edit did, or the lines that name a failure.
-    terms: The words that tell this change from others.
-    changes: Whether it changed the project or its environment.
-    swap: Digests of an edit's old and new text, by which its undoing is known.
+    """What is kept of a call.
+
+    Attributes:
+        subject: The command, the file or the tool.
+        text: What an edit did, or the lines that name a failure.
+        terms: The words that tell this change from others.
+        changes: Whether it changed the project or its environment.
+        swap: Digests of an edit's old and new text, by which its undoing is known.
     """
 
     id: str
@@ -128,71 +146,38 @@ def _few(terms: set[str]) -> list[str]:
     return sorted(terms - tokens(MARK), key=lambda term: (-len(term), term))[:_MOST_TERMS]
 
 
+def _replacement(call: Call) -> tuple[str, str]:
+    """The text that an editor took out, and the text that it put in."""
+    if call.tool == "Write":
+        return call.before or "", _field(call.input, "content")
+    parts = given if isinstance(given := call.input.get("edits"), list) else [call.input]
+    pairs = [
+        edits.whole_lines(
+            _field(part, "old_string"), _field(part, "new_string", "new_source"), call.before or ""
+        )
+        for part in parts
+    ]
+    return "\n".join(old for old, _ in pairs), "\n".join(new for _, new in pairs)
+
+
 def _edit(call: Call, event: Event) -> Event | None:
     path = posixpath.normpath(clean(_field(call.input, "file_path", "notebook_path"), call.cwd))
-    edits = call.input.get("edits")
-    parts = edits if isinstance(edits, list) else [call.input]
-    old = call.before or "\n".join(_field(part, "old_string") for part in parts)
-    new = "\n".join(_field(part, "new_string", "content", "new_source") for part in parts)
+    old, new = _replacement(call)
     if path == "." or old == new:
         return None
-    path = clip(path, 200)
     if max(len(old), len(new)) > _READ_CHARACTERS:
-        old, new = _difference(old, new)
-    removed, added = _difference(clean(old, call.cwd), clean(new, call.cwd))
+        old, new = edits.difference(old, new)
+    removed, added = edits.difference(*(redact_part(path, clean(text, call.cwd)) for text in (old, new)))
+    path = clip(path, 200)
     before, after = tokens(removed), tokens(added)
     terms = after - before or {f"-{word}" for word in before - after} or after or tokens(path)
     return msgspec.structs.replace(
         event,
         kind="edit",
         subject=path,
-        text=_described(path, removed, added, whole=call.tool == "Write" and not call.before),
+        text=edits.described(path, removed, added, whole=call.tool == "Write" and not call.before),
         terms=_few(terms),
         changes=True,
-        swap=(_digest(removed), _digest(added)),
+        # Two changes that cannot be quoted look alike, and yet the second need not undo the first.
+        swap=(zlib.crc32(removed.encode()), zlib.crc32(added.encode())) if removed != added else None,
     )
-
-
-def _digest(text: str) -> int:
-    return zlib.crc32(text.encode())
-
-
-def _difference(old: str, new: str) -> tuple[str, str]:
-    """The lines that went and those that came."""
-    before, after = old.splitlines(), new.splitlines()
-    if len(before) + len(after) > _DIFF_LINES:  # Aligning lines can take cubic time.
-        kept = set(before) & set(after)
-        gone, come = ([line for line in lines if line not in kept] for lines in (before, after))
-    else:
-        spans = [
-            span for span in difflib.SequenceMatcher(None, before, after).get_opcodes() if span[0] != "equal"
-        ]
-        gone = [line for _, start, end, _, _ in spans for line in before[start:end]]
-        come = [line for _, _, _, start, end in spans for line in after[start:end]]
-    return "\n".join(gone).strip("\n"), "\n".join(come).strip("\n")
-
-
-def _described(path: str, removed: str, added: str, *, whole: bool) -> str:
-    if whole:
-        return f"wrote {path}: {code(added, 200)}"
-    if not (removed.strip() or added.strip()):
-        return f"in {path}, changed a secret, or what is too long or too slight to quote"
-    if removed.split() == added.split():
-        return f"in {path}, changed the spacing of {code(added, 200)}"
-    if removed.strip() and added.strip():
-        # In long lines the change may come late.
-        start = max(0, len(posixpath.commonprefix([removed, added])) - 80)
-        lead = "…" * bool(start)
-        return (
-            f"in {path}, replaced {code(lead + removed[start:], 140)} with {code(lead + added[start:], 220)}"
-        )
-    return (
-        f"in {path}, added {code(added, 220)}"
-        if added.strip()
-        else f"in {path}, removed {code(removed, 220)}"
-    )
-
-
-def code(text: str, length: int) -> str:
-    lines = [line.strip() for line in text.replace("`", "'").splitlines() if line.strip()]
-    return f"`{clip(' ⏎ '.join(lines), length)}`"

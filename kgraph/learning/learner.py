@@ -4,16 +4,14 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from kgraph import calls
-from kgraph.errors import Error
 from kgraph.index.indexes import Indexes
 from kgraph.ingest import project
 from kgraph.learning import keeping
 from kgraph.learning.events import Call
-from kgraph.learning.queue import ReflectionQueue
-from kgraph.learning.sessions import Session
+from kgraph.learning.queue import ReflectionQueue, kind_of
+from kgraph.learning.sessions import Due, Session
 from kgraph.model import Edge
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
@@ -32,8 +30,6 @@ class Learner:
         self._lock = threading.Lock()
         #: What went wrong in the background, free of users' text, until a hook takes it to the log of faults.
         self.faults: deque[str] = deque(maxlen=10)
-        #: Events whose answers came too late for their hooks, by session and agent, and then by kind.
-        self.owed: dict[tuple[str, str], dict[str, Any]] = {}
         #: Set once a search no longer has to wait for the model or the indexes.
         self.warm = threading.Event()
         self.reflections = ReflectionQueue(store, self.faults.append)
@@ -44,15 +40,18 @@ class Learner:
         store.on_commit(self._committed)
 
     def _session(self, name: str) -> Session:
+        """The caller holds `_lock`. Sessions are kept in the order of their last use."""
         session = self._sessions.pop(name, None) or Session(self._store, name)
         self._sessions[name] = session
-        if (
-            len(self._sessions) > _SESSIONS_KEPT
-            and not self._sessions[oldest := next(iter(self._sessions))].inbox
-        ):
-            del self._sessions[oldest]
-            self.owed = {who: events for who, events in self.owed.items() if who[0] != oldest}
+        oldest = next(iter(self._sessions.values()))
+        if len(self._sessions) > _SESSIONS_KEPT and not oldest.inbox:
+            del self._sessions[oldest.name]
         return session
+
+    def owed(self, name: str) -> dict[str, Due]:
+        """What a session's agents are owed, without waiting for what it is busy with."""
+        with self._lock:
+            return self._session(name).owed
 
     def observe(self, name: str, call: Call) -> None:
         with self._lock:
@@ -86,14 +85,17 @@ class Learner:
                 with calls.serving(calls.Call()):
                     session.settle()
             except Exception as error:  # noqa: BLE001 (one call that cannot be learned from must not stop the rest)
-                self.faults.append(f"learning from a tool call failed ({_named(error)})")
+                self.faults.append(f"learning from a tool call failed ({kind_of(error)})")
             waiting = 0 < len(session.inbox) != before
 
     def end(self, name: str) -> None:
         with self.session(name) as session, calls.serving(calls.Call()):
             session.end()
-        self.owed = {who: events for who, events in self.owed.items() if who[0] != name}
         self.reflections.add(name)
+
+    def take_faults(self) -> list[str]:
+        with self._lock:
+            return [self.faults.popleft() for _ in range(len(self.faults))]
 
     def prepare(self) -> None:
         """Get ready to answer, and catch up on what time has done to the lessons."""
@@ -111,7 +113,7 @@ class Learner:
                 project.sync(self._store, self._projects.popleft())
             except Exception as error:  # noqa: BLE001 (nobody waits for it; `doctor` shows the fault)
                 self.faults.append(
-                    f"importing the project failed ({_named(error)}); `kgraph ingest .` says why"
+                    f"importing the project failed ({kind_of(error)}); `kgraph ingest .` says why"
                 )
 
     def _keep_up(self) -> None:
@@ -132,7 +134,3 @@ class Learner:
         self._importer.close()
         self.reflections.close()
         self.settle()
-
-
-def _named(error: Exception) -> str:
-    return error.code if isinstance(error, Error) else type(error).__name__

@@ -5,9 +5,9 @@ from typing import Literal
 
 from kgraph.learning import keeping, symptoms
 from kgraph.learning.episodes import Episode
-from kgraph.learning.events import Event, code
+from kgraph.learning.events import Event
 from kgraph.learning.lessons import UNEXPLAINED, Claim
-from kgraph.learning.words import clip
+from kgraph.learning.words import clip, code
 from kgraph.model import Memory
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction

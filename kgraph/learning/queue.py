@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from kgraph.errors import Unavailable
+from kgraph.errors import Error, Unavailable
 from kgraph.learning.asking import Cancelled, Model, configured
 from kgraph.learning.events import Event
 from kgraph.learning.reflection import Reflection, reflect
@@ -18,6 +18,11 @@ from kgraph.store.worker import Worker
 QUEUED, FAILED = "reflection-queued", "reflection-failed"
 #: After this many failures a session waits for somebody to ask, so that a bad model cannot run up a bill.
 ATTEMPTS = 3
+
+
+def kind_of(error: Exception) -> str:
+    """All that the log of faults may hold of an error, whose message may quote users' text."""
+    return error.code if isinstance(error, Error) else type(error).__name__
 
 
 class ReflectionQueue:
@@ -75,9 +80,12 @@ class ReflectionQueue:
         shown = [each for entry in store.usage.events([SHOWN], session) for each, _ in entry.memories]
         try:
             done = reflect(store, model, session, events, list(store.catalog.by_id(Memory, shown).values()))
-        except Unavailable as error:
+        except Cancelled:
+            raise
+        except Exception as error:  # noqa: BLE001 (any failure has cost calls, and must count as an attempt)
             store.record_usage(FAILED, scope=session)
-            return Reflection(session=session, fault=str(error))
+            fault = str(error) if isinstance(error, Unavailable) else f"kgraph failed with {kind_of(error)}."
+            return Reflection(session=session, fault=fault)
         store.usage.forget(entries)
         return done
 

@@ -6,12 +6,16 @@ MARK = "[redacted]"
 
 _NAME = r"""(?:pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret|token|credentials?|(?<![a-z])auth|cookie
     |(?:api|access|secret|private|signing|encryption|account|license|master|auth|app|client)[_-]?key(?:[_-]?base)?
-    |(?-i:[A-Z]_KEY))"""
-_QUOTED = r"""\\"[^"\n]{0,500}?\\" | "[^"\n]{0,500}" | '[^'\n]{0,500}'"""
+    |(?<=;)pwd|(?-i:[A-Z]_KEY))"""
+#: Such a name for one stage or one copy, as in API_KEY_PROD. Most other endings make a setting: TOKEN_TTL.
+_VARIANT = r"""(?:[_-]?(?:v?\d{1,2}|prod(?:uction)?|live|dev|test|staging|old|new|value|hash|b(?:ase)?64
+    |confirm(?:ation)?))?"""
+_QUOTED = r"""\\"[^"\n]*?\\" | [bfr]?"(?:\\.|[^"\\\n])*+" | [bfr]?'(?:\\.|[^'\\\n])*+'"""
 #: In each, the group `secret` is what goes.
 _PLACES = [
     r"""(?P<secret>-----BEGIN[A-Z ]{0,30}PRIVATE\ KEY[A-Z ]{0,10}----- (?s:.*?) (?:-----END[A-Z ]{0,60}-----|\Z))""",
     r"""://[^\s/:@]{0,100}: (?!\d{1,5}/) (?P<secret>[^\s]{1,200}) @(?=[\w\[$])""",
+    r"""https?://(?P<secret>[\w-]{20,200})@""",
     r"""(?i:authorization|cookie) \\?["']? [ ]?[:=][ ]{0,4} \\?["']? (?P<secret>[^\s"'][^\n"']*)""",
     r"""\b(?i:bearer)[ ]{1,4} (?P<secret>(?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{8,}|[\w.~+/=-]{20,})""",
     r"""hooks\.slack\.com/services/(?P<secret>[\w/]+)""",
@@ -21,7 +25,20 @@ _PLACES = [
     rf"""\b(?:mysql\w*|mariadb)\b[^\n|;&]{{0,200}}?[ ]-p (?P<secret>{_QUOTED}|\S+)""",
     rf"""\b(?:(?:sshpass|login|mongosh|mongo)\b[^\n|;&]{{0,200}}?[ ]-p|redis-cli\b[^\n|;&]{{0,200}}?[ ]-a)[ ]?
         (?P<secret>{_QUOTED}|\S+)""",
-    r"""\b(?i:password|identified[ ]by)[ ]{1,4} (?P<secret>'[^'\n]{1,200}')""",
+    r"""\b(?i:password|(?<!revision[ ])identified[ ]by)[ ]{1,4} (?P<secret>'[^'\n]{1,200}')""",
+    r"""\blogin\s{1,9}\S{1,100}\s{1,9}password[ ]{1,4} (?P<secret>\S+)""",
+    rf"""\b(?:echo|printf)[ ](?:-n[ ])? (?!["']?\$)(?P<secret>{_QUOTED}|[^\s|]{{1,500}})
+        [ ]?\|[^\n|;&]{{0,200}}? (?:--password-stdin|--with-token|sudo[ ]-k?S|chpasswd|secret[ ](?:set|put))""",
+    rf"""\bsecret[ ]set[ ][^\n|;&]{{0,200}}?[ ](?:--body|-b)[ =] (?P<secret>{_QUOTED}|\S+)""",
+    rf"""\bENV[ ]\w{{0,60}}?(?i:{_NAME}{_VARIANT})[ ]{{1,4}} (?!["']?\$)(?P<secret>{_QUOTED}|\S+)""",
+    rf"""\b(?i:(?:httpbasic|basic)?auth)(?:[ ]?=[ ]?)?\( [^\n,()]{{1,100}},[ ]? (?P<secret>{_QUOTED})""",
+    # What a program falls back on when the variable is not set.
+    rf"""(?:\(["'][\w-]{{0,60}}?(?i:{_NAME})["'],[ ]?(?:default=)? | (?i:{_NAME})(?:["'][)\]])?[ ](?:\|\||\?\?|or)[ ])
+        (?!""|'')(?P<secret>{_QUOTED})""",
+    # YAML: a list of variables, a block of text, and several words without quotes.
+    rf"""\bname:[ ]["']?\w{{0,60}}?(?i:{_NAME}{_VARIANT})["']?,?\s{{1,60}}value:[ ] (?P<secret>[^\n]+)""",
+    rf"""(?i:{_NAME}):[ ][|>][-+]?\n (?P<indent>[ ]++)(?P<secret>[^\n]*(?:\n(?P=indent)[^\n]*)*)""",
+    r"""(?m:(?i:pass(?:word|phrase)):[ ] (?P<secret>[^\s"'$\[][^\s:]{0,60}(?:[ ][^\s=#|:]{1,60}){1,12})$)""",
     rf"""\b(?:configure|config)[ ]set[ ]\S{{0,80}}?(?i:{_NAME})[ ]{{1,4}} (?P<secret>{_QUOTED}|\S+)""",
     rf"""(?i:{_NAME})> (?P<secret>[^<\s][^<\n]{{0,500}}) </""",
     r"""(?<![\w-])(?P<secret>
@@ -31,29 +48,51 @@ _PLACES = [
     )""",
 ]
 _SECRETS = [re.compile(place, re.VERBOSE) for place in _PLACES]
+#: Looking for a name takes most of the time, so a text without any is spared the places that need one.
+_NAMED = re.compile(_NAME, re.VERBOSE | re.IGNORECASE)
+_NAMELESS = [pattern for pattern in _SECRETS if _NAME not in pattern.pattern]
 _ASSIGNED = re.compile(
-    rf"""(?i:{_NAME}) \\?["']?\]? (?:[ ]?:[ ]?str)? [ \t]{{0,20}} (?:=>|:=|[:=](?![:=])) [ \t]{{0,20}}
+    rf"""(?i:{_NAME}{_VARIANT}) \\?["']?\]? (?:[ ]?:[ ]?str)? [ \t]{{0,20}} (?:=>|:=|[:=](?![:=])) [ \t]{{0,20}}
         (?P<secret>{_QUOTED}|\S+)""",
     re.VERBOSE,
 )
 #: A value that only says where the secret comes from, or that there is none.
 _REFERENCE = re.compile(
     r"""["']?(?:\$\{\{?[\w. ]*\}?\}?|\$[A-Z_]+|\[redacted\])?["']?[,;)}`]*|(?i:none|null|true|false|str|string)[,;)]*
-      | (?:[a-z_]+\.){0,4}[a-z_]+[(\[](?:["'][A-Z_]+["'].*|\)[,;)]*)
+      | (?:[a-z_]+\.){0,4}[a-z_]+[(\[](?:["'][A-Z_]+["'][\])]?(?:\.\w+\(\))?|\))[,;)]*
       | (?:process\.env|settings|config|self)\.\w+[,;)]*""",
     re.VERBOSE,
 )
+#: Files of keys, and files of settings among which secrets are usual.
+_KEY_FILE = re.compile(
+    r"(?i)(?:\.(?:pem|key|p8|pgpass|netrc|htpasswd|git-credentials)|\bid_(?:rsa|ecdsa|ed25519))$"
+)
+_SETTINGS_FILE = re.compile(
+    r"(?i)\.env(?:rc|\.\w+)?$|\.(?:npm|pypi)rc$|\b(?:secrets?|credentials)(?:/[\w-]+)?(?:\.(?:ya?ml|json|toml|txt))?$"
+)
+_SETTING = re.compile(r"""\s*(?:$|\[|(?:export )?["']?[\w.-]+["']?\s*(?:=\s*[^\s=]|:\s))""")
 _LONG_RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}={0,2}")
 _SWITCH = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
 
 
 def redact(text: str) -> str:
-    for pattern in _SECRETS:
+    named = _NAMED.search(text)
+    for pattern in _SECRETS if named else _NAMELESS:
         text = pattern.sub(_hide, text)
-    text = _ASSIGNED.sub(
-        lambda match: match[0] if _REFERENCE.fullmatch(match["secret"]) else _hide(match), text
-    )
+    if named:
+        text = _ASSIGNED.sub(
+            lambda each: each[0] if _REFERENCE.fullmatch(each["secret"]) else _hide(each), text
+        )
     return _LONG_RUN.sub(lambda match: MARK if _looks_random(match[0]) else match[0], text)
+
+
+def redact_part(path: str, text: str) -> str:
+    """Part of a file, without what only the file's name shows to be secret: a key, or a value with no name."""
+    if _KEY_FILE.search(path):
+        return MARK if text else ""
+    if _SETTINGS_FILE.search(path):
+        return "\n".join(line if _SETTING.match(line) else MARK for line in text.splitlines())
+    return text
 
 
 def _hide(match: re.Match[str]) -> str:

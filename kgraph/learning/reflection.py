@@ -116,12 +116,11 @@ def _grounded(hypothesis: Hypothesis, events: Sequence[Event]) -> Proposal | Non
     )
     if (failure := next(seen, None)) is None or not (when and because):
         return None
-    remedy = distinctive(" ".join(technical(fix)))
+    named = " ".join(technical(fix))
+    remedy = distinctive(named) or words(named)
     deeds = [each for each in events[events.index(failure) + 1 :] if each.kind != "fail"]
-    if (
-        remedy
-        and covered(remedy, words(" ".join(f"{each.subject} {each.text}" for each in deeds))) < GROUNDED_FIX
-    ):
+    done = words(" ".join(f"{each.subject} {each.text}" for each in deeds))
+    if named and covered(remedy, done) < GROUNDED_FIX:  # The gate refuses a fix that names nothing.
         return None
     cited = [events[number - 1] for number in sorted(set(hypothesis.events)) if 0 < number <= len(events)]
     avoid = commands.identity(hypothesis.avoid or "")

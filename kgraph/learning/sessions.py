@@ -14,12 +14,14 @@ import msgspec
 from kgraph.learning import credit, lessons, observed
 from kgraph.learning.credit import Offer
 from kgraph.learning.episodes import Episode, Trail
-from kgraph.learning.events import Call, Event, distil
+from kgraph.learning.events import Call, Event, Happening, distil
 from kgraph.model import Memory
 from kgraph.store.store import Store
 
 #: The kinds of entry in the usage log, each with the session as its scope.
 TOOL, SHOWN, FORGOTTEN, ENDED = "tool", "shown", "forgotten", "ended"
+#: The latest event of each kind whose answer came too late for its hook, and when it happened.
+Due = dict[str, tuple[Happening, float]]
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Agent:
     shown: dict[str, int] = field(default_factory=dict)
     briefed: bool = False
     offers: dict[str, Offer] = field(default_factory=dict)
+    last_failure: Event | None = None
 
 
 class Showing(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,12 +42,13 @@ class Showing(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Session:
-    """Hold `lock`, and `settle` first, to read or change anything but `inbox`."""
+    """Hold `lock`, and `settle` first, to read or change anything but `inbox` and `owed`."""
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self.name = store, name
         self.lock = threading.RLock()
         self.inbox: deque[Call] = deque()
+        self.owed: dict[str, Due] = {}
         self.agents: defaultdict[str, Agent] = defaultdict(Agent)
         self._trail = Trail()
         self._seen: set[str] = set()
@@ -91,7 +95,10 @@ class Session:
     def _follow(self, event: Event) -> tuple[list[tuple[Offer, bool]], list[Episode]]:
         self._seen.add(event.id)
         failures, verdicts = self._trail.failures(event), []
-        offers = self.agents[event.agent].offers
+        agent = self.agents[event.agent]
+        if event.kind == "fail":
+            agent.last_failure = event
+        offers = agent.offers
         for offer in list(offers.values()):
             if (helped := offer.follow(event, failures)) is not None:
                 verdicts.append((offers.pop(offer.lesson), helped))
@@ -133,6 +140,7 @@ class Session:
 
     def end(self) -> None:
         self._log(ENDED)
+        self.owed.clear()
         for offer in self._end():
             credit.blame(self._store, offer)
 

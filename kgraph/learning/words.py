@@ -9,7 +9,7 @@ _WORD = re.compile(r"\d+(?:\.\d+)+|[^\W_]+")
 _NEGATION = re.compile(r"\b(?:not|no|never|without|avoid|stop|cannot|dont)\b|n['’]t\b", re.I)
 _TECHNICAL = re.compile(
     r"""`[^`\n]{2,200}` | (?<!\w)'[^'\s]{2,80}' | "[^"\s]{2,80}" | (?<![\w-])--?[a-z][\w-]+
-      | \b(?: [A-Za-z]\w{0,60}(?:[_./]\w{1,60})+ | [A-Za-z]?[a-z]{1,30}(?:[A-Z][a-z0-9]{0,30})+
+      | \b(?: [A-Za-z][^\W_]{0,60}[_./]\w++(?:[./]\w++)* | [A-Za-z]?[a-z]{1,30}(?:[A-Z][a-z0-9]{0,30})+
             | [A-Z]{3,}\d* | 0x[0-9a-f]+ | [A-Za-z]{1,10}-?\d+\w* | \d+(?:\.\d+)+ | \d{3,5} )\b""",
     re.VERBOSE,
 )
@@ -47,3 +47,9 @@ def clip(text: str, length: int) -> str:
     """On one line, and no longer than this."""
     flat = " ".join(text.split())
     return flat if len(flat) <= length else flat[: length - 1] + "…"
+
+
+def code(text: str, length: int) -> str:
+    """As one short line in backticks."""
+    lines = [line.strip() for line in text.replace("`", "'").splitlines() if line.strip()]
+    return f"`{clip(' ⏎ '.join(lines), length)}`"

@@ -35,6 +35,14 @@ def test_the_briefing_states_the_session_decisions_axioms_and_only_proven_lesson
     assert agent.start("compact") == briefing
 
 
+def test_the_briefing_gives_a_long_records_title_and_decision(graph, agent):
+    record = (
+        f"# Queues\n## Context\n{'Jobs pile up. ' * 30}\n## Decision\n\nUse Redis.\n\n## Consequences\nCost."
+    )
+    graph.store("0001", record, kind="decision", metadata={"title": "Queues"})
+    assert '"Queues: Use Redis."' in agent.start()
+
+
 def test_a_prompt_gets_causes_and_the_use_is_recorded(graph, agent):
     assert 'caused by [strength 1.00] "deploy-41"' in agent.prompt(QUESTION)
     (use,) = store_of(graph).usage.events(["use"], "one")

@@ -212,3 +212,36 @@ def test_a_change_in_the_middle_of_a_long_file_is_found(graph, agent):
     agent.send("PostToolUse", tool_name="Write", tool_input=given, tool_response={"originalFile": old})
     agent.run("python load.py")
     assert graph.lessons()[0].memory.value.endswith("`setting_5000 = 5000` with `setting_5000 = None`")
+
+
+@pytest.mark.parametrize(
+    ("path", "original"),
+    [
+        ("settings.py", 'DB_PASSWORD = "hunter"\n'),
+        (".env.local", ""),
+        ("secrets/db", ""),
+        ("tls/site.key", ""),
+    ],
+)
+def test_an_edit_of_a_secret_alone_is_not_quoted(graph, agent, path, original):
+    agent.fail("python load.py", DECODE)
+    given = {"file_path": f"/repo/{path}", "old_string": "hunter", "new_string": "swordfish"}
+    agent.send("PostToolUse", tool_name="Edit", tool_input=given, tool_response={"originalFile": original})
+    graph.lessons()
+    (kept,) = [each.data for each in store_of(graph).usage.events(["tool"]) if each.data["kind"] == "edit"]
+    assert kept["text"].startswith(f"in {path}, changed a secret")
+    assert "hunter" not in str(kept)
+    assert "swordfish" not in str(kept)
+
+
+def test_a_setting_among_secrets_is_quoted(graph):
+    assert teach(graph, fix=("/repo/.env", "LANG=C", "LANG=en_GB")).memory.value.endswith("with `LANG=en_GB`")
+
+
+def test_a_second_change_of_a_secret_does_not_undo_the_first(graph, agent):
+    agent.fail("python load.py", DECODE)
+    agent.edit("/repo/.env", "PASSWORD=one", "PASSWORD=two")
+    agent.edit("/repo/.env", "PASSWORD=two", "PASSWORD=three")
+    agent.solve("python other.py", MISSING)
+    agent.run("python load.py")
+    assert "FIX in .env, changed a secret" in graph.lessons()[0].memory.value

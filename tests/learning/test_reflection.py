@@ -168,6 +168,14 @@ def test_a_session_is_tried_three_times_unasked(model, opened, by_hand):
         assert graph.reflect()[0].fault
 
 
+def test_a_fault_of_kgraphs_own_counts_as_an_attempt_and_quotes_nothing(model, opened, by_hand, monkeypatch):
+    monkeypatch.setattr("kgraph.learning.keeping.judge", lambda *_: {}["private words"])
+    with opened() as graph:
+        work(graph)
+        done = [store_of(graph).part(Learner).reflections.run(1) for _ in range(2)]
+        assert [[each.fault for each in run] for run in done] == [["kgraph failed with KeyError."], []]
+
+
 def test_an_endpoint_that_takes_no_schema_is_asked_plainly(model, opened, by_hand):
     model.plain = True
     with opened() as graph:
@@ -180,6 +188,7 @@ def test_an_endpoint_that_takes_no_schema_is_asked_plainly(model, opened, by_han
     [
         ({"then": "Segmentation fault in libpq"}, "accept", "not shown by the events"),
         ({"fix": "run `dropdb shop_prod`"}, "accept", "not shown by the events"),
+        ({"fix": "run `sudo pip3` or `npm install`"}, "accept", "not shown by the events"),
         ({}, "reject", "rejected by the model"),
         ({"fix": "be careful"}, "accept", "too vague"),
         ({"fix": "be careful"}, "merge", "too vague"),

@@ -201,7 +201,7 @@ def test_the_review_command(quick_cli):
     assert quick_cli.json("review", "--accept", key)["status"] == "proven"
     assert quick_cli.json("review", "--reject", key)["status"] == "rejected"
     assert [each["memory"]["key"] for each in quick_cli.json("review", "--status", "rejected")] == [key]
-    assert "only one" in quick_cli("review", "--accept", key, "--reject", key, code=1).stderr
+    assert "only one" in quick_cli("review", "--accept", key, "--reject", key, code=2).stderr
 
 
 def test_a_lesson_that_helps_with_a_reworded_error_gains_the_wording_and_no_twin(graph, lesson):

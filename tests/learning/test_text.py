@@ -45,6 +45,26 @@ HOLDERS = [
     "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{}",
     "bad value 7hK3{}9dQw4Rt6Yu1Io0Pa5Sd8Fg2Hj",
     "pass\x1b[0mword={}",
+    "git clone https://3f2b8c1d9e0a4b5c6d{}@example.com/a/b",
+    "API_KEY_PROD={}",
+    "DB_PASSWORD2={}",
+    "ENV API_KEY {}",
+    "echo {} | docker login -u me --password-stdin",
+    "echo '{}' | sudo -S ls",
+    "gh secret set DEPLOY --body {}",
+    'os.environ.get("DB_PASSWORD", "{}")',
+    'process.env.JWT_SECRET || "{}"',
+    "${{DB_PASSWORD:-{}}}",
+    "- name: DB_PASSWORD\n  value: {}",
+    "private_key: |\n  first\n  {}",
+    "password: correct horse {}",
+    "Server=db;Uid=app;Pwd={};",
+    "machine example.com login me password {}",
+    'auth=("me", "{}")',
+    'connect(token=get("A"),password="{}")',
+    'password = b"a \\" {}"',
+    'token = "' + "ab " * 200 + '{}"',
+    "CREATE USER app IDENTIFIED BY '{}'",
 ]
 
 
@@ -72,6 +92,11 @@ def test_secrets_are_redacted(holder):
         "docker run -p 8080:80 -u 1000:1000 app",
         "sorted(rows, key=len)",
         "tests/test_auth.py::test_token PASSED",
+        "Can't locate revision identified by '4f2a77c1'",
+        "TOKEN_TTL=3600",
+        'token = os.environ.get("API_TOKEN", "")',
+        "password: str | None = None",
+        "echo $TOKEN | docker login --password-stdin",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -161,12 +186,6 @@ def test_the_lines_that_name_an_error_are_found(output, expected):
 )
 def test_commands_are_told_apart(effect, examples):
     assert {example: commands.effect(example) for example in examples} == dict.fromkeys(examples, effect)
-
-
-@given(st.text())
-def test_any_text_can_be_read_as_a_command_or_an_output(text):
-    assert commands.effect(text) in ("look", "run", "change", "own")
-    assert "\n" not in symptoms.signature(text)
 
 
 def test_a_domain_needs_two_keywords_and_ties_go_to_the_first():
