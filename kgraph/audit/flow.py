@@ -26,7 +26,7 @@ from kgraph.store.usage import Usage
 
 REFERENCES = 250_000
 #: A posted stream is judged in the process that serves everybody else.
-POSTED = Limits(size=64 << 20, lines=250_000, denominator_digits=50_000)
+POSTED = Limits(size=64 << 20, lines=250_000, faults=250_000, denominator_digits=50_000)
 _DIAGNOSTICS = 1_000
 
 
@@ -88,8 +88,8 @@ def flow_audit(
                 "since and limit choose among the store's own events; a stream is judged whole."
             )
         else:
-            report = judge(stream.encode(), Config.parse(settings), POSTED)
-            still_used = [_still_used(late, late.reason, None) for late in report.late]
+            report = judge(stream.encode(errors="surrogatepass"), Config.parse(settings), POSTED)
+            still_used = [_still_used(late, late.reason, None) for late in report.still_used]
     parts = report._parts
     if (rest := len(parts["diagnostics"]) - _DIAGNOSTICS) > 0:
         calls.notice("truncated", f"{rest:,} more diagnostics are in the certificate.", count=rest)
@@ -116,7 +116,7 @@ def flow_report(
         report, still_used = _audit_store(store, settings, since, limit)
     late = [
         replace(one, entry_id=_label(named), reason=named.reason)
-        for one, named in zip(report.late, still_used, strict=True)
+        for one, named in zip(report.still_used, still_used, strict=True)
     ]
     report = Report(report._parts | {"still_used": msgspec.to_builtins(still_used)}, late)
     document = io.StringIO()
@@ -174,7 +174,7 @@ def _audit_store(
     declaration = _declare(store, config, since, limit)
     report = judge(declaration.take(), config, Limits())
     still_used = []
-    for late in report.late:
+    for late in report.still_used:
         life = declaration.lives[late.entry_id]
         reason = {"expired": "stale", "superseded": "superseded"}.get(life.declared_end or "", late.reason)
         still_used.append(_still_used(late, reason, _last_known(store, life.put.memory)))

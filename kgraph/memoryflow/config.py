@@ -21,6 +21,7 @@ class Limits:
 
     size: int = 2**30
     lines: int = 5_000_000
+    faults: int = 1_000_000
     denominator_digits: int = 1_000_000
 
 
@@ -44,6 +45,8 @@ class Config:
             value = getattr(self, name)
             if value is not None and not _whole(value, least):
                 raise MemoryFlowError(f"{name} must be a whole number, at least {least}, not {value!r}")
+        if not isinstance(self.risk_weight_map, dict | None):
+            raise MemoryFlowError("risk_weight_map must be a dict such as {0: 0, 1: 5}")
         for level, weight in (self.risk_weight_map or {}).items():
             if not (_whole(level, 0) and _whole(weight, 0)):
                 raise MemoryFlowError(

@@ -4,6 +4,7 @@ import fcntl
 import json
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -40,6 +41,8 @@ class Emitter:
         self._last_collector = collector_id
         self._changed: dict[str, int] = {}
         self._ended: set[str] = set()
+        #: How many of each name's entries are known to have ended.
+        self._lives: Counter[str] = Counter()
 
     def write(
         self,
@@ -110,18 +113,15 @@ class Emitter:
     def _fresh_id(self, kind: str) -> str:
         return f"{self._collector}:{kind}{self._seq + 1}"
 
-    def _lives(self, name: str) -> list[str]:
-        """The entry ids that a name has had, ending with the first that has not ended."""
-        lives = [name]
-        while lives[-1] in self._ended:
-            lives.append(f"{name}#life{len(lives) + 1}")
-        return lives
-
     def _living(self, name: str) -> str:
-        return self._lives(name)[-1]
+        """The first of a name's entry ids that has not ended."""
+        while (entry_id := _life(name, self._lives[name] + 1)) in self._ended:
+            self._lives[name] += 1
+        return entry_id
 
     def _latest(self, name: str) -> str:
-        return next((life for life in reversed(self._lives(name)) if life in self._changed), name)
+        living = self._living(name)
+        return living if living in self._changed else _life(name, self._lives[name])
 
     @contextmanager
     def _turn(self) -> Iterator[list[Json]]:
@@ -198,6 +198,10 @@ def checked(fields: Json) -> tuple[bytes, Event]:
     if event := read_event(text, 1, "P2", faults):
         return text, event
     raise MemoryFlowError("not a MemoryFlow event: " + "; ".join(dict.fromkeys(f["message"] for f in faults)))
+
+
+def _life(name: str, number: int) -> str:
+    return f"{name}#life{number}" if number > 1 else name
 
 
 def _target(version: Version) -> Json:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from io import TextIOBase
 from itertools import pairwise
 from operator import attrgetter, is_not, lt
 from os import PathLike
@@ -12,7 +13,7 @@ from typing import BinaryIO
 from .config import Limits
 from .digests import canonical
 from .events import MAX_LINE, Event, read_event
-from .findings import Json, diagnostic
+from .findings import Json, MemoryFlowError, diagnostic
 from .printing import Rows
 
 Source = bytes | str | PathLike[str] | BinaryIO
@@ -79,6 +80,10 @@ def read_stream(source: Source, profile: str, limits: Limits) -> Stream:
             stream.diagnostics.append(diagnostic("ERROR", "JSONL_LINE_TOO_LARGE", message, line=number))
         elif event := read_event(text, number, profile, stream.diagnostics):
             events.append(event)
+        elif len(stream.diagnostics) > limits.faults:  # A line of three bytes can have 14.
+            message = f"the stream has more than {limits.faults:,} faults, and was not read past this line"
+            stream.diagnostics.insert(0, diagnostic("ERROR", "JSONL_READ_ERROR", message, line=number))
+            break
     stream.accepted = len(events)
     stream.without_id = sum(not event.event_id for event in events)
     stream.events = _without_duplicates(_in_order(events, stream), stream)
@@ -91,6 +96,8 @@ def _lines(source: Source, limits: Limits, stream: Stream) -> tuple[list[bytes],
     if isinstance(source, str | PathLike):
         with open(source, "rb") as file:
             return _lines(file, limits, stream)
+    if isinstance(source, TextIOBase) or not (isinstance(source, bytes) or hasattr(source, "read")):
+        raise MemoryFlowError('a stream must be bytes, a path, or a file opened with "rb"')
     data = source if isinstance(source, bytes) else _read(source, limits.size)
     breaks = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
     if len(data) > limits.size or breaks > limits.lines:

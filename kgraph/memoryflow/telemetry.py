@@ -77,10 +77,10 @@ def retrieved_versions(attributes: Attributes) -> list[Version]:
 
 
 def _mapping(attributes: Attributes) -> Mapping[str, Any]:
-    if isinstance(attributes, Mapping):
-        return attributes
     try:
-        return {pair["key"]: next(iter(pair["value"].values()), None) for pair in attributes}
+        if isinstance(attributes, Mapping):
+            return {str(key): value for key, value in attributes.items()}
+        return {str(pair["key"]): next(iter(pair["value"].values()), None) for pair in attributes}
     except (AttributeError, KeyError, TypeError):
         raise MemoryFlowError(
             "attributes must be a mapping, or OTLP/JSON's list of keys and values"

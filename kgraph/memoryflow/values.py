@@ -64,17 +64,22 @@ def read_uint(value: object) -> int:
 def read_rational(value: object) -> Fraction:
     if type(value) is dict and len(value) == 2:
         num, den = value.get("num"), value.get("den")
-        if type(num) is str and type(den) is str and (quotient := _quotient(num, den)) is not None:
-            return quotient
-    raise Fault('must be a fraction from 0 up, such as {"num":"3","den":"10"}', "INVALID_RATIONAL")
+        if type(num) is str and type(den) is str:
+            return _quotient(num, den)
+    raise _no_rational()
 
 
 @lru_cache(maxsize=1024)
-def _quotient(num: str, den: str) -> Fraction | None:
-    if not (_INTEGER.fullmatch(num) and _INTEGER.fullmatch(den) and int(den)):
-        return None
-    quotient = Fraction(int(num), int(den))
-    return quotient if quotient.numerator >= 0 else None
+def _quotient(num: str, den: str) -> Fraction:
+    """It raises for what is no fraction, so that the cache keeps no text of unbounded length."""
+    sound = _INTEGER.fullmatch(num) and _INTEGER.fullmatch(den) and int(den)
+    if not sound or (quotient := Fraction(int(num), int(den))).numerator < 0:
+        raise _no_rational()
+    return quotient
+
+
+def _no_rational() -> Fault:
+    return Fault('must be a fraction from 0 up, such as {"num":"3","den":"10"}', "INVALID_RATIONAL")
 
 
 def read_time(value: object) -> int:

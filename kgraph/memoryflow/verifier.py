@@ -26,14 +26,14 @@ _SEMANTICS = (
 class Report:
     """The outcome of an audit.
 
-    `status` is VALID, DEGRADED, BEST_EFFORT or INVALID. `late` lists the entries that were read or used while
-    stale, deleted or superseded, the most used first.
+    `status` is VALID, DEGRADED, BEST_EFFORT or INVALID. `still_used` lists the entries that were read or used
+    while stale, deleted or superseded, the most used first.
     """
 
-    def __init__(self, parts: Json, late: list[LateReference]) -> None:
+    def __init__(self, parts: Json, still_used: list[LateReference]) -> None:
         self._parts = parts
         self.status: str = parts["status"]
-        self.late = late
+        self.still_used = still_used
 
     @cached_property
     def certificate(self) -> Json:
@@ -51,10 +51,10 @@ class Report:
 
     def to_html(self) -> str:
         """A page with charts that needs no other file."""
-        return html.page(self._parts, self.late)
+        return html.page(self._parts, self.still_used)
 
     def __str__(self) -> str:
-        return text.audit(self._parts, self.late)
+        return text.audit(self._parts, self.still_used)
 
     def __repr__(self) -> str:
         return f"<Report {self.status} under {self._parts['profile']}>"

@@ -33,7 +33,7 @@ def test_the_sample_has_every_event_type_and_is_valid_under_p0():
     report = audit(sample(), Config("P0"))
     assert report.status == "VALID"
     assert {one["event_type"] for one in report.certificate["validation"]["events"]} == set(TYPES)
-    assert {(late.entry_id, late.reason, late.reads, late.uses) for late in report.late} == {
+    assert {(late.entry_id, late.reason, late.reads, late.uses) for late in report.still_used} == {
         ("api-style", "superseded", 3, 1),
         ("on-call", "stale", 1, 1),
         ("on-call", "deleted", 0, 1),
