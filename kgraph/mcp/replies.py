@@ -55,9 +55,7 @@ def whole(record: Memory, offset: int) -> Reply:
     shown = memory(record, 0) | _fields(record, ("session", "metadata", "created_at", "updated_at"))
     if _size(record.metadata) > MOST_BYTES / 4:
         shown["metadata"] = f"{_size(record.metadata):,} bytes, too long to show"
-    page = record.value[offset : offset + MOST_BYTES]
-    while _size(page) > MOST_BYTES * 2 / 3:
-        page = page[: len(page) * 3 // 4]
+    page = _within(record.value[offset:], MOST_BYTES * 2 // 3)
     end = offset + len(page)
     more = {"length": len(record.value), "next_offset": end} if end < len(record.value) else {}
     return {"key": record.key, "value": page} | shown | {"version": record.version} | more
@@ -105,7 +103,7 @@ def chain(found: Chain) -> Reply:
 
 def render(reply: Reply, notices: Sequence[Notice]) -> str:
     """JSON of at most MOST_BYTES, with the call's notices."""
-    said = [notice.text[:500] for notice in notices[:_MOST_NOTICES]]
+    said = [_within(notice.text[:500], 1_000) for notice in notices[:_MOST_NOTICES]]
     if len(notices) > _MOST_NOTICES:
         said.append(f"{len(notices) - _MOST_NOTICES} more notices left out.")
     room = MOST_BYTES - _size(said) - 500
@@ -128,6 +126,14 @@ def render(reply: Reply, notices: Sequence[Notice]) -> str:
 
 def _size(value: Any) -> int:
     return len(msgspec.json.encode(value))
+
+
+def _within(text: str, room: int) -> str:
+    """A start of the text that takes at most so many bytes as JSON."""
+    text = text[:room]
+    while _size(text) > room:
+        text = text[: len(text) * 3 // 4]
+    return text
 
 
 def _cut(value: Any, most: int) -> Any:

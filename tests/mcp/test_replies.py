@@ -1,6 +1,6 @@
 import json
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kgraph.mcp.replies import MOST_BYTES, render
@@ -14,6 +14,7 @@ VALUES = st.recursive(
 
 
 @given(st.dictionaries(st.sampled_from("abc"), VALUES), st.lists(TEXTS, max_size=15))
+@example({}, ["\0" * 500] * 10)
 def test_a_reply_always_fits_and_admits_any_cut(reply, notices):
     text = render(reply, [Notice("code", notice) for notice in notices])
     assert len(text.encode()) <= MOST_BYTES
