@@ -39,6 +39,7 @@ def commands_page():
         "With `--format json` a command prints the objects of the Python API, with the same field names, and nothing",
         "else on standard output; notices and errors go to standard error. The exit code is 0 for success, 1 for a",
         "refusal or something not found, and 2 for wrong usage; `flow` keeps [its format's codes](memoryflow.md).",
+        "Where an argument names a memory, other than by `--key`, it may be a file's path from the working directory.",
         "No command asks a question unless it is run at a terminal.\n",
     ]
     for name, command in load().items():
