@@ -11,7 +11,7 @@ from kgraph.api.signatures import REQUIRED, Argument, Field, field_of
 from kgraph.errors import InvalidInput
 from kgraph.graph import OPERATIONS, Graph
 from kgraph.memories.batch import MAX_STEPS, STEPS
-from kgraph.memories.history import Event
+from kgraph.memories.feed import Change
 from kgraph.model import Edge, Memory, Time
 
 #: Raw Cypher can read the server's files.
@@ -43,8 +43,8 @@ def _without(field: Field, *names: str) -> tuple[Argument, ...]:
 def _paged(field: Field, kind: type) -> Field:
     def listed(scope: Scope, **arguments: Any) -> tuple[list[Any], int]:
         found = getattr(scope.graph, field.name)(**arguments)
-        scope.notices += [notice for notice in found.notices if notice.code != "limited"]
-        return found, len(found) + sum(notice.count for notice in found.notices if notice.code == "limited")
+        scope.notices += [notice for notice in found.notices if notice.code != "limit"]
+        return found, len(found) + sum(notice.count for notice in found.notices if notice.code == "limit")
 
     def resolve(scope: Scope, first: int = pages.DEFAULT_PAGE, after: str | None = None, **given: Any) -> Any:
         following, total = listed(scope, limit=pages.check_size(first) + 1, after=after, **given)
@@ -116,7 +116,7 @@ def mutations() -> list[Field]:
     return [*fields.values(), _ingest()]
 
 
-async def changes(context: Context, after: int | None = None) -> AsyncIterator[Event]:
+async def changes(context: Context, after: int | None = None) -> AsyncIterator[Change]:
     """Each change to a memory or an edge, in order, whichever process made it.
 
     Args:
@@ -133,4 +133,4 @@ async def changes(context: Context, after: int | None = None) -> AsyncIterator[E
 
 
 def subscription() -> Field:
-    return replace(field_of(changes), returns=Event)
+    return replace(field_of(changes), returns=Change)

@@ -125,5 +125,5 @@ def route(store: Store, task: str, *, limit: int = 5) -> list[Candidate]:
             "no-evidence", "No agent has feedback on a similar task. Record results with `feedback`."
         )
     elif left := len(ranked[limit:]):
-        calls.notice("limited", f"{left:,} more agents left out by the limit.", count=left)
+        calls.notice("limit", f"{left:,} more agents left out by the limit.", count=left)
     return ranked[:limit]

@@ -53,11 +53,11 @@ class Promotion(Record, frozen=True):
     """A memory that moved to a longer tier.
 
     Attributes:
-        memory: The memory, as `namespace:key`.
+        name: The memory, as `namespace:key`.
         tier: Its tier now.
     """
 
-    memory: str
+    name: str
     tier: str
 
 

@@ -48,12 +48,12 @@ class Feedback(Record, frozen=True):
     """What feedback on a task did.
 
     Attributes:
-        record: The memory that holds the task's text, agent and result.
+        memory: The memory that holds the task's text, agent and result.
         adjusted: The memories and edges that were strengthened or weakened.
         summary: What changed, or why nothing did.
     """
 
-    record: Memory
+    memory: Memory
     adjusted: list[Adjustment]
     summary: str
 

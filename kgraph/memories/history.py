@@ -1,35 +1,11 @@
-"""What the journal remembers: a memory's versions, and the list of changes."""
-
-from datetime import datetime
+"""What the journal remembers of a memory: its versions, and the ids that its key has had."""
 
 from kgraph import calls
-from kgraph.errors import Ambiguous, InvalidInput
-from kgraph.memories import fields
-from kgraph.model import Edge, Memory, Record, Ref
+from kgraph.errors import Ambiguous
+from kgraph.model import Memory, Ref
 from kgraph.store import references
 from kgraph.store.changes import Change, unseal
-from kgraph.store.store import Store, show_edge
-
-MAX_WAIT_SECONDS = 60
-MAX_CHANGES = 10_000
-
-
-class Event(Record, frozen=True):
-    """One change to the graph.
-
-    Attributes:
-        number: Its place in the list of changes. Ask for those after it to resume.
-        time: When it was committed.
-        action: memory.put, memory.delete, edge.put or edge.delete.
-        memory: The memory as that change left it, or as it was when deleted.
-        edge: The edge, likewise.
-    """
-
-    number: int
-    time: datetime
-    action: str
-    memory: Memory | None = None
-    edge: Edge | None = None
+from kgraph.store.store import Store
 
 
 def changes_of(store: Store, record_id: str) -> list[Change]:
@@ -85,39 +61,3 @@ def history(
                 "deleted", f"Version {found[-1].version} was deleted at {known[-1].time:%Y-%m-%d %H:%M} UTC."
             )
     return found
-
-
-def changes(store: Store, after: int = 0, *, limit: int = 1_000, wait: float = 0) -> list[Event]:
-    """The changes to memories and edges after a given one, in order.
-
-    Args:
-        after: The `number` of the last change seen. `stats().position` is the latest.
-        limit: The most to return, up to 10,000.
-        wait: If there is none yet, how many seconds to wait for one, up to 60.
-    """
-    fields.count(after, "after")
-    if not 0 < limit <= MAX_CHANGES:
-        raise InvalidInput(f"limit: must be from 1 to {MAX_CHANGES:,}, not {limit}.")
-    if not 0 <= wait <= MAX_WAIT_SECONDS:
-        raise InvalidInput(f"wait: must be from 0 to {MAX_WAIT_SECONDS} seconds, not {wait}.")
-    if after > store.acknowledged:
-        raise InvalidInput(
-            f"after: this store's latest change is {store.acknowledged}, not {after}. Start from 0."
-        )
-    events: list[Event] = []
-    for patience in (0, wait):
-        store.wait_for_change(after, 0 if events else patience)
-        while after < store.acknowledged and len(events) < limit:
-            until = min(store.acknowledged, after + limit - len(events))
-            found = unseal(store.journal.entries(after, until), store.journal.codec)
-            events += filter(None, (_event(store, change) for change in found))
-            after = until
-    return events
-
-
-def _event(store: Store, change: Change) -> Event | None:
-    if isinstance(change.record, Memory):
-        return Event(change.number, change.time, change.action, memory=change.record)
-    if isinstance(change.record, Edge):
-        return Event(change.number, change.time, change.action, edge=show_edge(change.record, store.now()))
-    return None

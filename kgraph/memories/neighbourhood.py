@@ -40,7 +40,7 @@ def neighbourhood(
     *,
     depth: int = 2,
     limit: int = 12,
-    relations: Texts | None = None,
+    relation: Texts | None = None,
     known: Sequence[str] = (),
     at: Time | None = None,
 ) -> Neighbourhood:
@@ -53,7 +53,7 @@ def neighbourhood(
         ref: The memory in the middle; by default the target of the latest edge, or else the latest memory.
         depth: The most edges between it and any other.
         limit: The most edges to return, up to 1,000.
-        relations: Only these relations.
+        relation: Only these relations.
         known: The ids of edges to pass over, because the caller has them already.
         at: The time for which to give and compare strengths; by default now.
     """
@@ -64,11 +64,11 @@ def neighbourhood(
     middle = _latest(store) if ref is None else store.resolve(ref, expired=True)
     if middle is None:
         return Neighbourhood(memories=[], edges=[], at=time)
-    wanted = {fields.relation(each)[0] for each in fields.several(relations)}
+    wanted = {fields.relation(each)[0] for each in fields.several(relation)}
     edges = list(islice(_walk(store, middle.id, depth, wanted, set(known), time), limit))
     ids = list(dict.fromkeys([middle.id, *(end for edge in edges for end in (edge.source, edge.target))]))
     if left_out := _count_edges(store, ids, [*known, *(edge.id for edge in edges)]):
-        calls.notice("limited", f"{left_out:,} more edges of these memories left out.", count=left_out)
+        calls.notice("limit", f"{left_out:,} more edges of these memories left out.", count=left_out)
     shown = [show_edge(edge, time) for edge in edges]
     return Neighbourhood(memories=store.memories(ids, time), edges=shown, at=time, left_out=left_out)
 

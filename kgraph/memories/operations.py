@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from kgraph.errors import InvalidInput
-from kgraph.memories import batch, history, links, neighbourhood, reading, sessions, upkeep, writing
+from kgraph.memories import batch, feed, history, links, neighbourhood, reading, sessions, upkeep, writing
 from kgraph.memories.backup import export, restore
 from kgraph.operation import Operations, operation
 from kgraph.store.files import write_whole
@@ -21,7 +21,7 @@ class Memories(Operations):
     edges = operation(reading.edges)
     neighbourhood = operation(neighbourhood.neighbourhood)
     batch = operation(batch.batch)
-    changes = operation(history.changes)
+    changes = operation(feed.changes)
     history = operation(history.history)
     stats = operation(upkeep.stats)
     cleanup = operation(upkeep.cleanup)
@@ -70,7 +70,7 @@ class Memories(Operations):
 
 def read_export(path: str | os.PathLike[str]) -> str:
     try:
-        return Path(path).read_text("utf-8-sig")
+        return Path(os.path.expanduser(path)).read_text("utf-8-sig")
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -81,6 +81,6 @@ def read_export(path: str | os.PathLike[str]) -> str:
 
 def write_export(path: str | os.PathLike[str], text: str) -> None:
     try:
-        write_whole(Path(path), text.encode())
+        write_whole(Path(os.path.expanduser(path)), text.encode())
     except OSError as error:
         raise InvalidInput(f"Cannot write {path}: {error.strerror}. Choose another file.") from None

@@ -61,7 +61,7 @@ def _after(cursor: str | None) -> int:
 
 def _say_what_is_left(total: int, shown: int, noun: str) -> None:
     if total > shown:
-        calls.notice("limited", f"{total - shown:,} more {noun} left out by the limit.", count=total - shown)
+        calls.notice("limit", f"{total - shown:,} more {noun} left out by the limit.", count=total - shown)
 
 
 def memories(

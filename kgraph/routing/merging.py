@@ -69,9 +69,9 @@ class Merger:
         found = sorted((each for part in parts for each in part), key=lambda each: each.id)
         page = found[offset:][:limit]
         notices = (event["notice"] for event in events if "notice" in event)
-        beyond = sum(notice["count"] for notice in notices if notice["code"] == "limited")
+        beyond = sum(notice["count"] for notice in notices if notice["code"] == "limit")
         if left := beyond + len(found[offset:]) - len(page):
-            calls.notice("limited", f"{left:,} more {name} left out by the limit.", count=left)
+            calls.notice("limit", f"{left:,} more {name} left out by the limit.", count=left)
         return page
 
 

@@ -2,8 +2,8 @@
 
 import os
 import re
+from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 _HEX_KEY = re.compile(r"[0-9a-fA-F]{64}")
+_LARGEST_KEY_FILE = 1 << 16
 
 
 class Witness(Record, frozen=True):
@@ -45,19 +46,26 @@ def keygen(path: str | os.PathLike[str]) -> Witness:
     from cryptography.hazmat.primitives import serialization as forms
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-    key, public_path = Ed25519PrivateKey.generate(), Path(f"{os.fspath(path)}.pub")
-    if taken := next((each for each in (path, public_path) if os.path.lexists(each)), None):
-        raise Conflict(f"{taken} exists, and a key is never overwritten. Choose another file.")
-    try:
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption()))
-        public_path.write_bytes(
-            key.public_key().public_bytes(forms.Encoding.PEM, forms.PublicFormat.SubjectPublicKeyInfo)
-        )
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {error.filename}: {error.strerror}. Choose another file.") from None
+    key, name = Ed25519PrivateKey.generate(), os.path.expanduser(path)
+    private = key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption())
+    public = key.public_key().public_bytes(forms.Encoding.PEM, forms.PublicFormat.SubjectPublicKeyInfo)
+    with ExitStack() as undo:  # Both files or neither, since half a pair would block the next try.
+        _create(name, private, 0o600, undo)
+        _create(f"{name}.pub", public, 0o666, undo)
+        undo.pop_all()
     raw = key.public_key().public_bytes_raw()
     return Witness(witness_id(raw), raw.hex())
+
+
+def _create(name: str, data: bytes, mode: int, undo: ExitStack) -> None:
+    try:
+        with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            undo.callback(os.unlink, name)
+            file.write(data)
+    except FileExistsError:
+        raise Conflict(f"{name} exists, and a key is never overwritten. Choose another file.") from None
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {name}: {error.strerror}. Choose another file.") from None
 
 
 def private_key_in(path: str | os.PathLike[str]) -> "Ed25519PrivateKey":
@@ -66,7 +74,9 @@ def private_key_in(path: str | os.PathLike[str]) -> "Ed25519PrivateKey":
     from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
     try:
-        if isinstance(key := load_pem_private_key(Path(path).read_bytes(), None), Ed25519PrivateKey):
+        with open(os.path.expanduser(path), "rb") as file:
+            key = load_pem_private_key(file.read(_LARGEST_KEY_FILE), None)
+        if isinstance(key, Ed25519PrivateKey):
             return key
     except OSError as error:
         raise InvalidInput(f"private_key: cannot read {path}: {error.strerror}.") from None
@@ -82,7 +92,7 @@ def _raw(public_key: str) -> bytes:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
     from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-    if _HEX_KEY.fullmatch(text := public_key.strip()):
+    if _HEX_KEY.fullmatch(text := public_key.removeprefix("\ufeff").strip()):
         return bytes.fromhex(text)
     try:
         if isinstance(key := load_pem_public_key(text.encode()), Ed25519PublicKey):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from kgraph.clock import system_clock
 from kgraph.memories.backup import export, parsing
@@ -12,13 +13,28 @@ from kgraph.store.witnesses import witness_id
 from kgraph.trust import keys, signing, verification
 
 
-class Trust(Memories):
+class _Witnessing(Memories):
     trust = operation(keys.trust)
     revoke = operation(keys.revoke)
     witnesses = operation(keys.witnesses)
     verify = operation(verification.verify)
     _verify_text = operation(verification.verify_text)
     _add_signatures = operation(signing.add_signatures)
+
+
+class Trust(_Witnessing):
+    def verify(
+        self, manifest: str | os.PathLike[str] | dict[str, Any] | None = None
+    ) -> verification.Verification:
+        """Check the hash chain of changes, and the signatures in the store or in a manifest.
+
+        Args:
+            manifest: A signed export, as a file or as a document. Its signatures are checked in place of the
+                store's, and the chain is checked against its signed head, which also finds an end that was cut off.
+        """
+        if isinstance(manifest, str | os.PathLike):
+            return self._verify_text(read_export(manifest), os.fspath(manifest))
+        return super().verify(manifest)
 
     def sign(
         self,

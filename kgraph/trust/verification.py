@@ -22,7 +22,7 @@ _BEST_FIRST = (VALID, EARLIER, INVALID)
 Past = Callable[[str], Sequence[Stored]]
 
 
-class Check(Record, frozen=True):
+class SignatureCheck(Record, frozen=True):
     """One signature, or one `witness_id` that has none.
 
     Attributes:
@@ -56,7 +56,7 @@ class Verification(Record, frozen=True):
     faults: list[str]
     changes: int
     head_checked: bool
-    signatures: list[Check]
+    signatures: list[SignatureCheck]
 
 
 def _name(records: Records, record: Memory | Edge) -> str:
@@ -83,7 +83,7 @@ def _checks(
     claiming: Sequence[Memory | Edge],
     past: Past,
     standing: dict[str, str],
-) -> Iterator[Check]:
+) -> Iterator[SignatureCheck]:
     best: dict[tuple[str, str], tuple[Memory | Edge, str]] = {}
     for note in notes:
         signature = witnesses.signature_in(note)
@@ -96,10 +96,12 @@ def _checks(
         if record.witness_id:
             best.setdefault((record.id, record.witness_id), (record, UNSIGNED))
     for (identity, witness), (record, status) in best.items():
-        yield Check(identity, _name(records, record), witness, status, standing.get(witness, UNTRUSTED))
+        yield SignatureCheck(
+            identity, _name(records, record), witness, status, standing.get(witness, UNTRUSTED)
+        )
 
 
-def _in_store(store: Store, standing: dict[str, str]) -> list[Check]:
+def _in_store(store: Store, standing: dict[str, str]) -> list[SignatureCheck]:
     catalog, where = store.catalog, "json_extract(record, '$.witness_id') IS NOT NULL"
 
     def past(identity: str) -> list[Stored]:
@@ -109,7 +111,7 @@ def _in_store(store: Store, standing: dict[str, str]) -> list[Check]:
     return list(_checks(catalog, catalog.notes(SIGNATURE), claiming, past, standing))
 
 
-def _in_document(document: Document, standing: dict[str, str]) -> list[Check]:
+def _in_document(document: Document, standing: dict[str, str]) -> list[SignatureCheck]:
     versions: dict[str, list[Stored]] = {}
     for step in document.history:
         if step.record:
@@ -139,7 +141,7 @@ def _head_fault(store: Store, head: ChainHead, standing: dict[str, str]) -> str 
     return None
 
 
-def _fault(check: Check) -> str | None:
+def _fault(check: SignatureCheck) -> str | None:
     if check.status == INVALID:
         return f"{check.name!r} does not match the signature of {check.witness_id}."
     if check.status == UNSIGNED:

@@ -52,7 +52,7 @@ def test_ruflos_spellings(quick_cli):
     assert [hit["memory"]["key"] for hit in run("hierarchical-recall --query plan --tier working")] == ["now"]
     assert {"now", "later"} <= {hit["memory"]["key"] for hit in run("hierarchical-recall --query plan")}
     assert (
-        run("feedback --task-id t --agent coder --success false --quality 0.2")["record"]["metadata"][
+        run("feedback --task-id t --agent coder --success false --quality 0.2")["memory"]["metadata"][
             "success"
         ]
         is False

@@ -20,7 +20,7 @@ def test_a_hub_gives_the_strongest_of_each_relation_and_direction(graph):
     assert first.left_out == graph.notices[0].count == 144
     second = graph.neighbourhood("hub", limit=2, known=[edge.id for edge in first.edges])
     assert (keys(second), second.left_out) == (["hub", "in-97", "out-47"], 142)
-    assert keys(graph.neighbourhood("hub", relations="Fixes")) == ["hub", "patch"]
+    assert keys(graph.neighbourhood("hub", relation="Fixes")) == ["hub", "patch"]
 
 
 def test_strength_is_compared_at_the_time_asked_for(graph, clock):

@@ -78,7 +78,7 @@ def test_a_call_that_is_run_again_after_its_write_writes_once(owned, monkeypatch
     owned.store("tip", "text", confidence=0.5)
     once_after(monkeypatch, store_of(owned), "write", raising(Moved))
     done = owned.feedback("t1", agent="coder", memories="tip")
-    assert (done.record.version, [each.after for each in done.adjusted]) == (1, [0.6])
+    assert (done.memory.version, [each.after for each in done.adjusted]) == (1, [0.6])
 
 
 def test_a_purge_between_a_write_and_its_retry_does_not_double_the_write(owned):

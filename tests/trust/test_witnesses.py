@@ -183,3 +183,13 @@ def test_the_commands(quick_cli, tmp_path):
     assert f"{witness}  trusted   valid   3" in quick_cli("witness", "verify", "--manifest", manifest).stdout
     quick_cli("witness", "trust", "--revoke", "team")
     assert "revoked" in quick_cli("witness", "trust").stdout
+
+
+def test_the_file_that_was_signed_can_be_verified_by_its_path(graph, tmp_path):
+    kgraph.keygen(tmp_path / "key")
+    graph.store("k", "v")
+    graph.export_file(manifest := tmp_path / "memories.json")
+    graph.sign(tmp_path / "key", manifest=manifest)
+    assert graph.verify(manifest).head_checked
+    manifest.write_text(manifest.read_text().replace('"value":"v"', '"value":"forged"'))
+    assert not graph.verify(manifest=str(manifest)).ok

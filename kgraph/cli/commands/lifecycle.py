@@ -151,7 +151,7 @@ def _changes(report: dict[str, Any]) -> str:
         ("Removed, expired", "Would remove, expired"): report["removed"],
         ("Emptied, expired", "Would empty, expired"): report["emptied"],
         ("Folded", "Would fold"): [f"{each['duplicate']} into {each['into']}" for each in report["folded"]],
-        ("Promoted", "Would promote"): [f"{each['memory']} to {each['tier']}" for each in report["promoted"]],
+        ("Promoted", "Would promote"): [f"{each['name']} to {each['tier']}" for each in report["promoted"]],
         ("Retired, faded", "Would retire, faded"): report["retired"],
     }
     lines = []

@@ -15,7 +15,7 @@ _SAID = (*_CONTENT, "confidence", "tier", "expires_at")
 _CLAIMED = ("confidence", "decay", "valid_from", "valid_to", "evidence", "metadata")
 
 
-class Clash(Record, frozen=True):
+class ImportConflict(Record, frozen=True):
     """A memory or edge that the store and the file had in different versions.
 
     Attributes:
@@ -36,7 +36,7 @@ class Merge:
 
     def __init__(self, tx: Transaction, document: Document, *, exact: bool, trusted: bool) -> None:
         self._tx, self._document, self._exact, self._trusted = tx, document, exact, trusted
-        self.conflicts: list[Clash] = []
+        self.conflicts: list[ImportConflict] = []
         #: The store's memory for each id in the file.
         self.ours: dict[str, Memory] = {}
         self._listed = {memory.id: memory for memory in document.memories}
@@ -99,7 +99,7 @@ class Merge:
         if not _differ(ours, theirs, signed if self._trusted else _SAID):
             return False
         wins = (theirs.updated_at, theirs.version) > (ours.updated_at, ours.version)
-        self.conflicts.append(Clash(f"{ours.namespace}:{ours.key}", "file" if wins else "store"))
+        self.conflicts.append(ImportConflict(f"{ours.namespace}:{ours.key}", "file" if wins else "store"))
         return wins
 
     def _take(self, ours: Memory | None, theirs: Memory) -> Memory:
@@ -146,7 +146,7 @@ class Merge:
             if ours := tx.edge(source.id, theirs.relation, target.id):
                 self._update_edge(ours, replace(theirs, id=ours.id), name)
             elif self._makes_circle(theirs, source, target):
-                self.conflicts.append(Clash(name, "store"))
+                self.conflicts.append(ImportConflict(name, "store"))
             else:
                 # The views rely on an id never coming back between other ends.
                 same = unique_name(theirs) == unique_name(listed) == unique_name(taken.get(listed.id, listed))
@@ -173,7 +173,7 @@ class Merge:
             _differ(ours, theirs, _CLAIMED),
         )
         if differs and not self._exact:
-            self.conflicts.append(Clash(name, "file" if wins else "store"))
+            self.conflicts.append(ImportConflict(name, "file" if wins else "store"))
         if wins:
             self._tx.put(theirs)
         elif theirs.witness_id and not ours.witness_id and not differs:

@@ -118,9 +118,8 @@ def _record(record: R) -> R:
         }
         fields.fraction(record.confidence, "confidence")
         fields.metadata(record.metadata)
-        if isinstance(record, Edge):
-            return _edge(replace(record, **times))
-        return _memory(replace(record, **times))
+        record = replace(record, **times)
+        return _edge(record) if isinstance(record, Edge) else _memory(record)
     except InvalidInput as error:
         raise InvalidInput(f"{getattr(record, 'key', record.id)[:80]!r}, {error}") from None
 

@@ -9,7 +9,7 @@ from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.memories.backup import exact, vetting
 from kgraph.memories.backup.document import Document, in_namespace
-from kgraph.memories.backup.merge import Clash, Merge
+from kgraph.memories.backup.merge import ImportConflict, Merge
 from kgraph.memories.backup.parsing import parse
 from kgraph.model import Edge, Memory, Note, Record
 from kgraph.store import witnesses
@@ -32,7 +32,7 @@ class Imported(Record, frozen=True):
     updated: int
     unchanged: int
     removed: int
-    conflicts: list[Clash]
+    conflicts: list[ImportConflict]
 
 
 def _add_embeddings(tx: Transaction, document: Document, ours: dict[str, Memory]) -> None:
@@ -75,7 +75,7 @@ def _restore(tx: Transaction, document: Document, *, replacing: bool, trusted: b
     return _report(tx, document, merge.conflicts)
 
 
-def _report(tx: Transaction, document: Document, conflicts: list[Clash]) -> Imported:
+def _report(tx: Transaction, document: Document, conflicts: list[ImportConflict]) -> Imported:
     last = {change.record.id: change for change in tx.changes if not isinstance(change.record, Note)}
     catalog = tx.store.catalog
     before = {

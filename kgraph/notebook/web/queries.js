@@ -26,7 +26,7 @@ class Queries {
 
   async around(ref, { depth = 2, known = [], relations = null, at = null } = {}) {
     const query = `query ($ref: String, $depth: Int!, $known: [String!], $relations: [String!], $at: DateTime) {
-      neighbourhood(ref: $ref, depth: $depth, known: $known, relations: $relations, at: $at) {
+      neighbourhood(ref: $ref, depth: $depth, known: $known, relation: $relations, at: $at) {
         at memories { ${NODE} } edges { ${EDGE} } } }`;
     return (await this.ask(query, { ref, depth, known, relations, at })).neighbourhood;
   }
