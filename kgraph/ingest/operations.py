@@ -13,7 +13,7 @@ from kgraph.ingest.confining import confine
 from kgraph.ingest.ends import check_namespace
 from kgraph.ingest.readers.source import Columns, Source
 from kgraph.ingest.records import Batch, pack
-from kgraph.ingest.report import AutoMemoryStatus, IngestReport
+from kgraph.ingest.report import AutoMemoryStatus, IngestReport, Written
 from kgraph.model import Notice, Results, Texts
 from kgraph.operation import Operations, operation
 from kgraph.progress import Bars
@@ -46,6 +46,8 @@ def _read(source: Source, format: str | None, namespace: str | None) -> list[Bat
     if not isinstance(namespace, str | None) or not isinstance(format, str | None):
         raise InvalidInput("namespace and format: each must be text.")
     batches = readers.read(source, format)
+    if _are_transcripts(batches) and any(batch.format != "transcript" for batch in batches):
+        raise InvalidInput("source: transcripts are learned from, not loaded. Ingest them by themselves.")
     if namespace is not None:
         if _are_transcripts(batches):
             raise InvalidInput("namespace: lessons from transcripts have a namespace of their own.")
@@ -88,7 +90,7 @@ class Ingestion(Operations):
         brings in only what changed in the source or is missing from the store.
 
         Args:
-            source: A path or an object.
+            source: A path, a list of paths, or an object.
             format: jsonl, json, csv, graphml, adr, git, markdown, claude, transcript, ruflo or mcp-memory; by default
                 it is told from the source. With `claude`, a project's folder stands for its auto-memory.
             namespace: Put everything here, and look for the ends of edges only here.
@@ -133,7 +135,7 @@ class Ingestion(Operations):
 
     def write_graph(
         self, path: FilePath, *, format: str | None = None, namespace: Texts | None = None
-    ) -> dict[str, int]:
+    ) -> Written:
         """Write memories and edges to a file for other tools, and return how many of each. `ingest` reads it back.
 
         Args:

@@ -1,4 +1,4 @@
-"""What an import did."""
+"""What an import did, and what was written out."""
 
 from kgraph.model import Record
 
@@ -49,6 +49,18 @@ class IngestReport(Record, kw_only=True, frozen=True):
     passed_over: dict[str, int]
     problems: list[str]
     formats: list[str]
+
+
+class Written(Record, frozen=True):
+    """What a file for other tools holds.
+
+    Attributes:
+        memories: The number of memories, entities included.
+        edges: The number of edges.
+    """
+
+    memories: int
+    edges: int
 
 
 class AutoMemoryStatus(Record, kw_only=True, frozen=True):

@@ -1,4 +1,4 @@
-"""The table that a graph is written as, and the quoting that keeps its cells text in a spreadsheet."""
+"""The columns that a graph is written with, and the quoting that keeps its cells text in a spreadsheet."""
 
 import re
 
@@ -11,6 +11,8 @@ EDGE_COLUMNS = [
     *("last_reinforced", "valid_from", "valid_to", "evidence", "metadata"),
 ]
 COLUMNS = list(dict.fromkeys(MEMORY_COLUMNS + EDGE_COLUMNS))
+#: A GraphML attribute that holds, as JSON, those of the others whose text XML cannot carry.
+EXACT = "kgraph_exact"
 # What may start a formula, in ASCII and full width; space, which may hide one; and the mark itself.
 _NEEDS_MARK = re.compile(r"[=+\-@＝＋－＠\s']")
 

@@ -1,7 +1,7 @@
 """The graph as CSV or GraphML, for spreadsheets and drawing tools. `ingest` reads both back."""
 
 import csv
-import os
+import io
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -11,15 +11,15 @@ from xml.sax.saxutils import escape
 
 import msgspec
 
-from kgraph.errors import InvalidInput, Unavailable
+from kgraph.errors import InvalidInput
 from kgraph.ingest import spreadsheet
-from kgraph.ingest.spreadsheet import EDGE_COLUMNS, MEMORY_COLUMNS
+from kgraph.ingest.report import Written
+from kgraph.ingest.spreadsheet import EDGE_COLUMNS, EXACT, MEMORY_COLUMNS
 from kgraph.memories import entities, reading
+from kgraph.memories.operations import write_export
 from kgraph.model import Edge, Memory, Texts, is_placeholder
 from kgraph.store.store import Store
 
-#: A GraphML attribute that holds, as JSON, those of the others whose text XML cannot carry.
-EXACT = "kgraph_exact"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENDS = ("source", "target", "source_namespace", "target_namespace")
 _NUMBERS = ("confidence", "decay")
@@ -102,22 +102,12 @@ def _write_graphml(file: TextIO, graph: Contents) -> None:
 _WRITERS: dict[str, Callable[[TextIO, Contents], None]] = {"csv": _write_csv, "graphml": _write_graphml}
 
 
-def write(path: Path, format: str | None, fetch: Callable[[], Contents]) -> dict[str, int]:
+def write(path: Path, format: str | None, fetch: Callable[[], Contents]) -> Written:
     """Replace the file in one step, and say how much it holds."""
     writer = _WRITERS.get((format or path.suffix.lstrip(".")).lower())
     if writer is None:
         raise InvalidInput("format: name the file .csv or .graphml, or say which of the two with --as.")
-    graph, path = fetch(), path.expanduser().resolve()
-    if path.exists() and not path.is_file():
-        raise InvalidInput(f"{path} is not a file. Give the name of a file to write.")
-    partial = path.with_name(f".{os.urandom(6).hex()}.partial")
-    try:
-        with partial.open("x", encoding="utf-8", newline="") as file:
-            writer(file, graph)
-        partial.replace(path)
-    except OSError as error:
-        raise Unavailable(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        if os.path.exists(partial):
-            partial.unlink()
-    return {"memories": len(graph.memories), "edges": len(graph.edges)}
+    graph, text = fetch(), io.StringIO(newline="")
+    writer(text, graph)
+    write_export(path, text.getvalue())
+    return Written(len(graph.memories), len(graph.edges))

@@ -44,7 +44,7 @@ def test_what_the_commands_say(quick_cli, write, tmp_path):
     )
     assert "2 memories and 1 edge" in quick_cli("write-graph", tmp_path / "out", "--as", "csv").stdout
     assert "kgraph ingest --as claude" in quick_cli("auto-memory", EXAMPLES / "claude-memory").stdout
-    assert "say what to ingest" in quick_cli("ingest", code=1).stderr
+    assert "say what to ingest" in quick_cli("ingest", code=2).stderr
 
 
 def test_a_backup_is_sent_to_its_own_command(quick_cli, tmp_path):

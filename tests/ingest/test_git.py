@@ -157,3 +157,18 @@ def test_empty_bare_and_no_repository(graph, repository, tmp_path):
     assert set(values(graph, namespace="theirs")) == {commit, "a.py"}
     with pytest.raises(kgraph.InvalidInput, match="not a git repository"):
         graph.ingest(tmp_path, format="git")
+
+
+@pytest.mark.parametrize(
+    ("message", "fixes"),
+    [
+        ("Tidy up\n\nThis does not\nfix #7 yet", False),
+        ("Tidy up\n\nThis doesn't\nreally fix #7", False),
+        ("Crash whether set or not\nFixes #7", True),
+        ("Crash whether set or not\n\nfixes #7", True),
+    ],
+)
+def test_a_denial_holds_across_a_wrapped_line(graph, repository, message, fixes):
+    commit = repository.commit(message)
+    graph.ingest(repository.path)
+    assert ((commit, "fixes", "#7") in edges(graph)) == fixes

@@ -74,3 +74,28 @@ def test_front_matter_cannot_expand(graph, write):
     levels = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(20))
     graph.ingest(write("wiki/a.md", f"---\nl0: &l0 x\n{levels}---\ntext"))
     assert len(str(graph.get("wiki/a").metadata)) < 5_000
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "[[Disk, full]]",
+        '"[[Disk, full|it]]"',
+        "\n  - [[Disk, full]]",
+        '\n  - "[[disk, full]]"',
+        '["Disk, full"]',
+    ],
+)
+def test_a_cause_in_front_matter_as_a_wiki_link(graph, write, written):
+    write("wiki/Disk, full.md", "text")
+    graph.ingest(write("wiki/outage.md", f"---\ncaused_by: {written}\n---\ntext").parent)
+    assert list(edges(graph)) == [("wiki/Disk, full", "caused", "wiki/outage")]
+
+
+def test_bad_front_matter_names_its_file_and_can_be_skipped(graph, write):
+    write("wiki/good.md", '---\ntitle: "\\UFFFFFFFF"\n---\ntext')
+    folder = write("wiki/bad.md", "---\ndepends_on: {a: b}\n---\ntext").parent
+    with pytest.raises(kgraph.InvalidInput, match=r"bad.md: depends_on"):
+        graph.ingest(folder)
+    assert graph.ingest(folder, skip_invalid=True).refused == 1
+    assert "wiki/good" in values(graph)

@@ -165,3 +165,60 @@ def test_bitcoin_otc_as_published(graph, shared):
     assert (report.added, report.entities) == (35_592, 5_881)
     (first,) = graph.edges(limit=1)
     assert (first.metadata, first.last_reinforced.year) == ({"rating": "4"}, 2010)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("03.12.2026 14:10", "24.12.2026 01:40"),
+        ("03.12.26 14:10", "2026-12-24 01:40"),
+        ("12/3/2026 2:10 PM", "12/24/2026 1:40 AM"),
+        ("12/3/26 14:10", "12/24/26 1:40"),
+        ("03/12/2026, 14:10:00", "24/12/2026 01:40"),
+        ("3-12-2026 14:10", "24-12-2026 1:40"),
+    ],
+)
+def test_dates_as_a_spreadsheet_rewrites_them(graph, write, first, second):
+    graph.ingest(write("x.csv", f"key;value;occurred at;caused by\na;v;{first};\nb;v;{second};a\n"))
+    times = [graph.get("a").occurred_at, graph.get("b").occurred_at, graph.edges()[0].last_reinforced]
+    assert [f"{time:%F %R}" for time in times] == ["2026-12-03 14:10", *["2026-12-24 01:40"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("dates", "fault"),
+    [
+        (["12/3/2026", "1/1/2026"], "day or its month first"),
+        (["12/3/2026", "24/12/2026", "12/24/2026"], "day or its month first"),
+        (["26-03-01"], "four-digit year"),
+        (["31/02/2026", "24/12/2026"], "no time"),
+    ],
+)
+def test_a_date_that_its_table_does_not_settle_is_refused(graph, dates, fault):
+    rows = [
+        {"key": n, "value": "v", "occurred_at": date, "caused_by": f"c{n}"} for n, date in enumerate(dates)
+    ]
+    with pytest.raises(kgraph.InvalidInput, match=f"row 1: occurred_at: .*{fault}.*yyyy-mm-dd"):
+        graph.ingest(rows)
+    report = graph.ingest(rows, skip_invalid=True)
+    assert (report.refused, report.memories.added, report.edges.added) == (1, len(dates) - 1, len(dates) - 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.xlsx", b"PK\3\4"), ("a.txt", "key\tvalue".encode("utf-16"))]
+)
+def test_a_spreadsheets_other_formats_say_how_to_save_it(graph, write, name, content):
+    with pytest.raises(kgraph.InvalidInput, match="CSV UTF-8"):
+        graph.ingest(write(name, content))
+
+
+def test_other_names_are_shown_in_the_advice(graph, write):
+    with pytest.raises(kgraph.InvalidInput, match="--columns 'key=ID,value=What happened' for memories"):
+        graph.ingest(write("own.csv", "ID,What happened,Time\n1,a,b\n"))
+
+
+def test_several_files_go_in_together_or_not_at_all(quick_cli, write):
+    links, events = write("links.csv", "source,target\na,b\n"), write("events.csv", "key,value\na,1\nb,2\n")
+    quick_cli("ingest", links, events, write("bad.csv", "key,value\n,1\n"), code=1)
+    assert quick_cli.graph.memories() == []
+    assert quick_cli.json("ingest", links, events)["added"] == 3
+    assert [node.value for node in quick_cli.graph.why("b")[0].nodes] == ["1", "2"]

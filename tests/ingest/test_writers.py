@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kgraph
+from kgraph.ingest.report import Written
 from tests.ingest.support import EXAMPLES, edges
 from tests.support import Clock, WordEmbedder
 
@@ -38,7 +39,7 @@ def test_what_is_written_reads_back(name, key, value):
         two = first.store(key, "see x.py", namespace="two", kind="decision")
         first.link(one, "caused", two, confidence=0.25, evidence=value or None)
         first.link(two, "supersedes", "entity")
-        assert first.write_graph(Path(folder, name)) == {"memories": 3, "edges": 2}
+        assert first.write_graph(Path(folder, name)) == Written(memories=3, edges=2)
         second.ingest(Path(folder, name))
         assert essence(second) == essence(first)
         assert first.ingest(Path(folder, name)).unchanged == 4
@@ -71,3 +72,15 @@ def test_a_file_that_cannot_be_written(graph, tmp_path):
     with pytest.raises(kgraph.Error, match="Cannot write"):
         graph.write_graph(tmp_path / "missing" / "out.csv")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_graphml_in_an_encoding_that_cannot_be_read(graph, write):
+    with pytest.raises(kgraph.InvalidInput, match="not valid XML"):
+        graph.ingest(write("a.graphml", '<?xml version="1.0" encoding="shift_jis"?><graphml/>'))
+
+
+def test_a_directed_group_does_not_direct_the_graph_around_it(graph, write):
+    group = '<node id="a"><graph edgedefault="directed"/></node>'
+    text = f'<graphml><graph edgedefault="undirected">{group}<edge source="a" target="b"/></graph></graphml>'
+    with pytest.raises(kgraph.InvalidInput, match="undirected"):
+        graph.ingest(write("a.graphml", text))

@@ -34,7 +34,7 @@ def _report(report: dict[str, Any]) -> str:
 
 @command(
     "ingest",
-    option("source", nargs="?", metavar="SOURCE", help="a file, a folder or a git repository"),
+    option("source", nargs="*", metavar="SOURCE", help="files, folders or git repositories"),
     option(
         "--as",
         dest="kind",
@@ -62,11 +62,11 @@ def ingest(cli: Invocation) -> None:
     It all goes in at once or not at all. Run again, it brings in only what changed.
     """
     args = cli.args
-    if args.source is None and not (args.kind or args.all_projects):
+    if not args.source and not (args.kind or args.all_projects):
         raise Misuse("say what to ingest, like `kgraph ingest .` for this repository")
     with cli.graph() as graph:
         report = graph.ingest(
-            "." if args.source is None else args.source,
+            args.source or ".",
             format=args.kind,
             namespace=args.namespace,
             embed=not args.no_embed,
@@ -120,6 +120,8 @@ def write_graph(cli: Invocation) -> None:
     For a backup with history, use `kgraph memory export`.
     """
     with cli.graph() as graph:
-        written = graph.write_graph(cli.args.path, format=cli.args.kind, namespace=cli.args.namespace)
+        written = cli.plain(
+            graph, graph.write_graph(cli.args.path, format=cli.args.kind, namespace=cli.args.namespace)
+        )
     counts = f"{text.counted(written['memories'], 'memory', 'memories')} and {text.counted(written['edges'], 'edge')}"
     cli.show(written, lambda _: f"Wrote {counts} to {cli.args.path}.")

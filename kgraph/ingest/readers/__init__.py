@@ -3,6 +3,7 @@
 A reader is a function from a `Source` to `Batch`es. It knows nothing of the store, and loads when first used.
 """
 
+import codecs
 import dataclasses
 import importlib
 import os
@@ -61,16 +62,21 @@ _SIGNATURES = [
     (rb'\A(?=\{[^\n]*"(observations|from)"\s*:)[^\n]*"(entityType|relationType)"\s*:', "mcp-memory"),
     (_TRANSCRIPT, "transcript"),
     (rb"(?s)\A<.*<graphml\b", "graphml"),
-    (rb"\A(\{[^\n]*\}\s*\n\s*\{|\[[^\n]*\]\s*\n\s*\[)", "jsonl"),
+    (rb"\A(\{[^\n]*\}[ \t\r]*\n\s*\{|\[[^\n]*\][ \t\r]*\n\s*\[)", "jsonl"),
     (rb"\A(\[\s*[\[{\]]|\{\s*\n)", "json"),
 ]
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".graphml": "graphml"}
 _SUFFIXES |= dict.fromkeys((".csv", ".tsv", ".tab"), "csv")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _PEEK = 64 << 10
 
 
 @uncollected()
 def read(source: Source, format: str | None) -> list[Batch]:
+    if _is_paths(source.data):
+        return [
+            batch for each in source.data for batch in read(dataclasses.replace(source, data=each), format)
+        ]
     name = _known(format) if format else "claude" if source.all_projects else None
     if isinstance(source.data, str | os.PathLike):
         source = dataclasses.replace(source, data=existing(source.data))
@@ -82,6 +88,14 @@ def read(source: Source, format: str | None) -> list[Batch]:
     module, function = READERS[name].split(":")
     reader: Callable[[Source], list[Batch]] = getattr(importlib.import_module(module), function)
     return reader(source)
+
+
+def _is_paths(data: Any) -> bool:
+    return (
+        isinstance(data, list | tuple)
+        and bool(data)
+        and all(isinstance(each, str | os.PathLike) for each in data)
+    )
 
 
 def _known(format: str) -> str:
@@ -102,14 +116,10 @@ def existing(name: str | os.PathLike[str]) -> Path:
 
 
 def detect(data: Any, has_columns: bool = False) -> str:
+    if hasattr(data, "itertuples"):
+        return "dataframe"
     if not isinstance(data, Path):
-        return (
-            "dataframe"
-            if hasattr(data, "itertuples")
-            else "networkx"
-            if hasattr(data, "is_multigraph")
-            else "rows"
-        )
+        return "networkx" if hasattr(data, "is_multigraph") else "rows"
     with reading(data):
         name = _detect_folder(data) if data.is_dir() else _detect_file(data, has_columns)
     if name == "export":
@@ -139,7 +149,11 @@ def _detect_file(path: Path, has_columns: bool) -> str | None:
     if is_markdown(path):
         return _detect_markdown(path)
     with path.open("rb") as file:
-        start = file.read(_PEEK).removeprefix(b"\xef\xbb\xbf").lstrip()
+        start = file.read(_PEEK).removeprefix(codecs.BOM_UTF8).lstrip()
+    if path.suffix.lower() in _WORKBOOKS or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InvalidInput(
+            f"{label(path)} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as CSV UTF-8)."
+        )
     if not start and path.stat().st_size < _PEEK:
         raise InvalidInput(f"{label(path)} is empty.")
     signed = next((name for pattern, name in _SIGNATURES if re.search(pattern, start)), None)

@@ -93,7 +93,7 @@ def number(value: Any, field: str) -> float:
 
 
 def time(value: Any, field: str) -> datetime:
-    if isinstance(value, str | datetime):
+    if isinstance(value, (str, datetime)):
         return parse_time(value, field)
     value = plain(value, field)
     # A table reader takes 20260301 and 2026 for numbers. As Unix times they would be in 1970.
@@ -119,7 +119,7 @@ def _unpacked(value: Any, field: str) -> Any:
 
         try:
             return plain(ast.literal_eval(value.strip()), field)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
             return plain(value, field)
 
 

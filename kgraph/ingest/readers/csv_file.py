@@ -2,8 +2,10 @@
 
 import csv
 import itertools
+import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 from kgraph.errors import InvalidInput
 from kgraph.ingest import spreadsheet
@@ -29,15 +31,16 @@ def read(source: Source) -> list[Batch]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    reader = csv.reader([line[:_LARGEST_CELL]], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader, [])]
 
 
 def _find_header(top: list[str], layout: Layout, origin: str) -> tuple[str, list[str], int]:
     """The delimiter, the header, and how many lines lie above the first row."""
     for (number, line), delimiter in itertools.product(enumerate(top, 1), _DELIMITERS):
         if layout.fits(header := _cells(line.lstrip("#% "), delimiter)):
-            named = [field_name(column) for column in header if column]
-            if twice := [column for column in named if named.count(column) > 1]:
+            named = Counter(field_name(column) for column in header if column)
+            if twice := [column for column, count in named.items() if count > 1]:
                 raise InvalidInput(
                     f"{origin}, line {number}: two columns are named {twice[0]!r}. Rename one."
                 )
@@ -72,6 +75,13 @@ def _is_delimited(top: list[str]) -> bool:
     return any(delimiter in line for line in top[-2:] for delimiter in _DELIMITERS)
 
 
+def _tidiers(header: list[str]) -> list[Callable[[str], str]]:
+    """Space at the edges of a text may be meant, as in code. Around a name or a number it is padding."""
+    if header == spreadsheet.COLUMNS:
+        return [spreadsheet.restore] * len(header)
+    return [str if field_name(column) == "value" else str.strip for column in header]
+
+
 def _rows(
     batch: Batch, lines: Iterable[str], delimiter: str, header: list[str], above: int
 ) -> Iterator[tuple[int, dict[str, str]]]:
@@ -85,11 +95,7 @@ def _rows(
     reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True, strict=True)
     width = max(position for position, column in enumerate(header, 1) if column)
     header = [column or f"column_{position}" for position, column in enumerate(header[:width], 1)]
-    restore = spreadsheet.restore if header == spreadsheet.COLUMNS else str.strip
-    # Space at the edges of a text may be meant, as in code. Around a name or a number it is padding.
-    tidy = [
-        restore if restore is not str.strip or field_name(column) != "value" else str for column in header
-    ]
+    tidy = _tidiers(header)
     while True:
         line = above + reader.line_num + 1
         try:
@@ -112,7 +118,4 @@ def _rows(
         elif len(cells) < width and not last.endswith(("\n", "\r")):
             batch.refuse(line, f"the file ends after {len(cells)} of {width} cells, so it may be cut off.")
         else:
-            yield (
-                line,
-                {column: clean(cell) for column, clean, cell in zip(header, tidy, cells, strict=False)},
-            )
+            yield line, dict(zip(header, map(operator.call, tidy, cells), strict=False))

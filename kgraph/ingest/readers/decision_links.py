@@ -114,8 +114,8 @@ def _statements(document: Document) -> Iterator[tuple[Prose, bool]]:
     for name, value in document.front.items():
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, str) and (name == "status" or _VERB.search(name.replace("_", " "))):
-                linked = re.sub(r"\[([^\]]*)\]\(([^)]*)\)", "\0\\1\0\\2\0", item.replace("\0", ""))
-                if name != "status" and re.fullmatch(r"[\w./-]*[a-z][\w./-]*", linked, re.I):
+                linked = re.sub(r"\[([^\[\]]*)\]\(([^()]*)\)", "\0\\1\0\\2\0", item.replace("\0", ""))
+                if name != "status" and re.fullmatch(r"(?=.*[a-z])[\w./-]+", linked, re.I):
                     linked = f"\0{linked}\0{linked}\0"
                 yield Prose(1, f"{name.replace('_', ' ')}: {linked}"), True
     for section in document.sections:

@@ -16,7 +16,7 @@ NAMESPACE = "decisions"
 _FOLDER = re.compile(r"(.*[-_ ])?(m?adrs?|decisions?|decision[-_ ]?(records|log))", re.I)
 _NOT_A_RECORD = re.compile(r"[\W\d_]*((m?adr|decision|record)[\W\d_]*)*(template|index|readme)[\W\d_]*", re.I)
 _LOOKS_LIKE_ONE = re.compile(
-    rb"(?im)^#+ *(\d\W* *)?(decision( outcome)?|considered options|consequences) *\r?$"
+    rb"(?im)^#+ *(\d[^\w\n]*)?(decision( outcome)?|considered options|consequences) *\r?$"
 )
 _NEVER_ADOPTED = re.compile(r"rejected|withdrawn|abandoned", re.I)
 

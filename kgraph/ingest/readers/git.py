@@ -32,7 +32,8 @@ _FIXES_ISSUE = re.compile(
     rf"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):?[ \t]+(?:issues? |bug )?({_ISSUE}(?:{_AND}{_ISSUE})*)",
     re.I,
 )
-_DENIED = re.compile(r"(?:\b(?:not|never|cannot|might|may|could|would)|n['’]t)(?: \w+){0,2} $", re.I)
+_ISSUE_ADDRESS = re.compile(r"^https?://[^/]+/(.*?)(/-)?/issues/")
+_DENIED = re.compile(r"(?:\b(?:not|never|cannot|might|may|could|would)|n['’]t)(?:\s\w+){0,2}\s\Z", re.I)
 _QUOTED_SUBJECT = re.compile(r'^[* ]*(?:Revert|Reapply) ".*|\(".{0,300}"\)$', re.M)
 _DECISION = re.compile(
     r"\b(?:(implements?|implementing|per|following|according to)[: ]+)?ADR[-_ #]*(\d{1,14})\b", re.I
@@ -51,12 +52,10 @@ def read(source: Source) -> list[Batch]:
         )
     records = [] if is_bare else _decision_records(root)
     wanted = source.unknown(hashes, NAMESPACE)
-    if (
-        wanted and source.routine
-    ):  # A commit that was loaded before and is missing now was deleted on purpose.
-        new = set(
-            git_log.history(root, [tip for tips in source.earlier("git", NAMESPACE).values() for tip in tips])
-        )
+    if wanted and source.routine:
+        # A commit that was loaded before and is missing now was deleted on purpose.
+        loaded = [tip for tips in source.earlier("git", NAMESPACE).values() for tip in tips]
+        new = set(git_log.history(root, loaded))
         wanted = [each for each in wanted if each in new]
     batch = Batch(origin=label(root), format="git", namespace=NAMESPACE, lenient=True, mirror=label(root))
     batch.cursor = hashes[-1] if wanted else None
@@ -96,6 +95,13 @@ def _date_by_commit(batch: Batch, undated: list[MemoryRow], added: dict[str, dat
     dates = {row.key: row.occurred_at for row in undated}
     for edge in batch.edges:
         edge.last_reinforced = edge.last_reinforced or dates.get(edge.source)
+
+
+def _is_denied(match: re.Match[str]) -> bool:
+    """Messages are wrapped, so the denial may end the line above, unless a capital starts a statement of its own."""
+    before = match.string[max(0, match.start() - 60) : match.start()]
+    starts_anew = before.endswith("\n") and match[0].lstrip()[0].isupper()
+    return not starts_anew and _DENIED.search(before) is not None
 
 
 class _History:
@@ -145,7 +151,9 @@ class _History:
             changes.append(edge("changed", path, f"commit {commit.hash[:12]} {verb} {touch.path}"))
             changes[-1].confidence = min(1.0, round(FOCUSED / size, 6))
         for relation, namespace, target, words in self._statements(_QUOTED_SUBJECT.sub("", message)):
-            stated = edge(relation, target, f"commit {commit.hash[:12]}: {' '.join(words.split())[:300]}")
+            stated = edge(
+                relation, target, f"commit {commit.hash[:12]}: {' '.join(words[:1_000].split())[:300]}"
+            )
             stated.target_namespace, stated.optional = namespace, namespace is not None
             self._batch.edges.append(stated)
 
@@ -171,22 +179,16 @@ class _History:
         """The relation, the target's namespace and key, and the words, of each thing that a message states."""
         for relation, pattern in (("reverts", _REVERTS), ("fixes", _FIXES_COMMIT)):
             for match in pattern.finditer(message):
-                for short in re.findall(_HASH, match[1].lower()):
+                for short in () if _is_denied(match) else re.findall(_HASH, match[1].lower()):
                     if whole := self._whole_hash(short):
                         yield relation, NAMESPACE, whole, match[0]
                     else:
                         self._batch.pass_over("unknown end")
         for match in _FIXES_ISSUE.finditer(message):
-            if not _DENIED.search(message[max(0, match.start() - 60) : match.start()]):
-                for issue in re.findall(_ISSUE, match[1], re.I):
-                    yield (
-                        "fixes",
-                        None,
-                        re.sub(r"^https?://[^/]+/(.*?)(/-)?/issues/", r"\1#", issue),
-                        match[0],
-                    )
+            for issue in () if _is_denied(match) else re.findall(_ISSUE, match[1], re.I):
+                yield "fixes", None, _ISSUE_ADDRESS.sub(r"\1#", issue), match[0]
         for match in _DECISION.finditer(message):
-            is_basis = match[1] and not _DENIED.search(message[max(0, match.start() - 60) : match.start()])
+            is_basis = match[1] and not _is_denied(match)
             if len(found := self._decisions.get(int(match[2]), [])) == 1:
                 yield "derived-from" if is_basis else "mentions", *found[0], match[0]
 

@@ -15,6 +15,7 @@ from kgraph.clock import parse_time
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers import cells
 from kgraph.ingest.readers.source import label, read_text
+from kgraph.memories.fields import MAX_NESTING
 
 LARGEST_DOCUMENT = 16 << 20
 #: How a link stands in prose: its text, then its target, between characters that Markdown cannot hold.
@@ -73,15 +74,24 @@ def parse(path: Path) -> Document:
 
 def _front_matter(text: str) -> dict[str, Any]:
     try:
-        # Aliases can expand without bound. Scalars stay text, so that 0012 is not read as ten.
-        has_alias = any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text))
-        found = None if has_alias else cells.plain(yaml.load(text, yaml.BaseLoader))
-    except (yaml.YAMLError, RecursionError, InvalidInput):
+        # Scalars stay text, so that 0012 is not read as ten.
+        found = cells.plain(yaml.load(text, yaml.BaseLoader)) if _is_cheap(text) else None
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError, InvalidInput):
         found = None
     if not isinstance(found, dict):
         # Claude Code itself writes front matter that is not YAML, such as a value that opens with a quotation.
         found = dict(re.findall(r"(?m)^[ \t]*(\w[\w -]*):[ \t]+(\S.*)$", text))
     return {re.sub(r"[ -]", "_", name.lower()): value for name, value in found.items()}
+
+
+def _is_cheap(text: str) -> bool:
+    """Aliases can expand without bound, and each open bracket slows the reading of all that follows."""
+    depth = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent):
+            return False
+    return True
 
 
 def _sections(text: str, above: int) -> Iterator[Section]:

@@ -96,6 +96,26 @@ def split(document: Document, key: str) -> Iterator[Part]:
         sections = []
 
 
+def _names(value: object, field: str) -> list[str]:
+    """The notes that front matter names. To YAML, a `[[wiki link]]` without quotes is a list in a list."""
+    if isinstance(value, str):
+        return _WIKI_LINK.findall(value) or cells.names(value, field)
+    if not isinstance(value, list):
+        return cells.names(value, field)
+    if (
+        len(value) == 1
+        and isinstance(inner := value[0], list)
+        and all(isinstance(each, str) for each in inner)
+    ):
+        return _WIKI_LINK.findall(f"[[{', '.join(inner)}]]")
+    return [
+        name
+        for item in value
+        for name in (_WIKI_LINK.findall(item) or [item] if isinstance(item, str) else _names(item, field))
+        if name
+    ]
+
+
 def add(batch: Batch, parts: Sequence[Part]) -> None:
     """Add the memories, and an edge for each link that leads to another of them."""
     targets = _Targets(parts)
@@ -103,11 +123,14 @@ def add(batch: Batch, parts: Sequence[Part]) -> None:
     for row, document, sections in parts:
         links = [("mentions", True, target) for target in targets.linked(document, sections)]
         if sections[:1] == document.sections[:1]:
-            links += [
-                (relation, outwards, targets.named(document, name.strip("[]")) or name)
-                for field, (relation, outwards) in _RELATIONS.items()
-                for name in cells.names(document.front.get(field, []), field)
-            ]
+            try:
+                links += [
+                    (relation, outwards, targets.named(document, name) or name)
+                    for field, (relation, outwards) in _RELATIONS.items()
+                    for name in _names(document.front.get(field, []), field)
+                ]
+            except InvalidInput as error:
+                batch.refuse(document.label, error)
         batch.edges += [
             EdgeRow(
                 place=row.place,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import dates
 from kgraph.ingest.readers.rows import Layout, Table
 from kgraph.ingest.readers.source import Source
 from kgraph.ingest.records import Batch, Place
@@ -84,6 +85,7 @@ def add_graph(
         for end, node in (("source", source), ("target", target)):
             row[end], row[f"{end}_namespace"] = ends.get(node, (_name(node), None))
         plain.add(number, row)
+    dates.settle(batch)
     return batch
 
 

@@ -2,14 +2,16 @@
 
 import functools
 import re
+import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
-from kgraph.ingest.readers import cells
+from kgraph.ingest.readers import cells, dates
 from kgraph.ingest.readers.source import Columns
 from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Place
+from kgraph.model import Edge, Memory
 
 Cell = Callable[[Any, str], Any]
 _SHARED: dict[str, Cell] = {"namespace": cells.name, "confidence": cells.number, "metadata": cells.mapping}
@@ -23,15 +25,15 @@ MEMORY_FIELDS: dict[str, Cell] = {
     "agent": cells.name,
     "session": cells.name,
     "embedding": cells.vector,
-    "occurred_at": cells.time,
-    "expires_at": cells.time,
+    "occurred_at": dates.cell,
+    "expires_at": dates.cell,
     "ttl": cells.duration,
     "caused_by": cells.names,
     **_SHARED,
 }
 EDGE_FIELDS: dict[str, Cell] = {
     **dict.fromkeys(("source", "relation", "target", "source_namespace", "target_namespace"), cells.name),
-    **dict.fromkeys(("last_reinforced", "valid_from", "valid_to"), cells.time),
+    **dict.fromkeys(("last_reinforced", "valid_from", "valid_to"), dates.cell),
     "decay": cells.number,
     "weight": cells.number,
     "evidence": cells.text,
@@ -39,26 +41,12 @@ EDGE_FIELDS: dict[str, Cell] = {
 }
 FIELDS = MEMORY_FIELDS.keys() | EDGE_FIELDS.keys()
 #: What a store works out for itself. A row that came out of one has these, and they are not its metadata.
-_DERIVED = {
-    *(
-        "id",
-        "created_at",
-        "updated_at",
-        "version",
-        "digest",
-        "witness_id",
-        "expired",
-        "superseded_by",
-        "route",
-    ),
-    *("strength", "source_key", "target_key"),
-}
+_DERIVED = {*Memory.__struct_fields__, *Edge.__struct_fields__, "source_key", "target_key"} - FIELDS
 _OWN_ID = re.compile(r"[me][0-7][0-9a-f]{15}")
 MOST_ROWS = 5_000_000
 _REPORT_EVERY = 10_000
 _COLUMNS_FROM = 100
-NEEDED = "a memory needs key and value, and an edge needs source and target"
-MAP_THEM = "Map other names with --columns, like source=cause.label,target=effect.label"
+_NEEDED = "a memory needs key and value, and an edge needs source and target"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -72,6 +60,8 @@ class Layout:
 
     def __init__(self, columns: Columns | None) -> None:
         parts = columns.split(",") if isinstance(columns, str) else columns or ()
+        if not isinstance(parts, Iterable):
+            raise InvalidInput("columns: give names in order, or a dict from each field to its column.")
         pairs = parts.items() if isinstance(parts, Mapping) else [str(part).split("=", 1) for part in parts]
         self.header = [pair[0].strip() for pair in pairs if len(pair) == 1]
         self.taken: dict[str, str] = {}
@@ -82,6 +72,8 @@ class Layout:
                 raise InvalidInput(
                     f"columns: {left!r} is not a field. Choose from {', '.join(sorted(FIELDS))}."
                 )
+            if not column.strip():
+                raise InvalidInput(f"columns: name the column that holds {field.strip()}.")
             self.taken[field_name(field)] = column.strip()
 
     def named(self, row: Any) -> Any:
@@ -104,9 +96,17 @@ class Layout:
         return not self.missing(columns) and ({"key", "value"} <= fields or {"source", "target"} <= fields)
 
     def misfit(self, origin: str, columns: Collection[str]) -> InvalidInput:
-        fault = f"there is no column {lost[0]!r}" if (lost := self.missing(columns)) else NEEDED
-        found = ", ".join(column[:40] for column in list(columns)[:20]) or "none"
-        return InvalidInput(f"{origin}: {fault}. Its columns are: {found}. {MAP_THEM}.")
+        fault = f"there is no column {lost[0]!r}" if (lost := self.missing(columns)) else _NEEDED
+        found = [column[:40] for column in list(columns)[:20]]
+        first, second, *_ = *filter(None, found), "A", "B"
+        memories, edges = (
+            shlex.quote(f"{one}={first},{other}={second}")
+            for one, other in (("key", "value"), ("source", "target"))
+        )
+        return InvalidInput(
+            f"{origin}: {fault}. Its columns are: {', '.join(found) or 'none'}. Say which is which, like "
+            f"--columns {memories} for memories or --columns {edges} for edges."
+        )
 
 
 def _take(row: dict[str, Any], path: str) -> Any:
@@ -142,7 +142,9 @@ def _typed(given: dict[str, Any], others: dict[str, Any], types: dict[str, Cell]
         else:
             others[field] = value
     if others:
-        values["metadata"] = {**cells.plain(others), **values.get("metadata", {})}
+        # Most are short texts of a table, which need no converting.
+        is_plain = all(type(value) is str and (name + value).isascii() for name, value in others.items())
+        values["metadata"] = (others if is_plain else cells.plain(others)) | values.get("metadata", {})
     return values
 
 
@@ -173,6 +175,7 @@ class Table:
                 edge.source_namespace, edge.source = memory.namespace, memory.key
             if memory := self._by_id.get(edge.target):
                 edge.target_namespace, edge.target = memory.namespace, memory.key
+        dates.settle(self.batch)
         return self.batch
 
     def add(self, place: Place, row: Any) -> None:
@@ -228,7 +231,7 @@ class Table:
         elif given or others:
             pair = ("key", "value") if "key" in given or "value" in given else ("source", "target")
             lacking = " and ".join(field for field in pair if field not in given)
-            raise InvalidInput(f"{lacking}: empty or missing; {NEEDED}.")
+            raise InvalidInput(f"{lacking}: empty or missing; {_NEEDED}.")
 
     def _add_memory(self, place: Place, values: dict[str, Any], own_id: str | None) -> None:
         causes = values.pop("caused_by", ())

@@ -139,7 +139,7 @@ class _Reader:
         self._namespaces.setdefault(memory.key, []).append(memory.namespace or DEFAULT_NAMESPACE)
 
     def _add_entry(self, place: Place, row: Row) -> None:
-        namespace, key = _name(row)[0], cells.name(row.get("key"), "key")
+        namespace, key = cells.name(_name(row)[0], "namespace"), cells.name(row.get("key"), "key")
         if namespace == CLAUDE_NAMESPACE:
             namespace = _COPIED_AUTO_MEMORY
             if not any(memory.namespace == namespace for memory in reversed(self._batch.memories)):
@@ -212,7 +212,7 @@ class _Reader:
         if not source or not target:
             return self._batch.pass_over("deleted")
         weight, confidence = (_get(row, name, cells.number) for name in ("weight", "confidence"))
-        witness = {"ruflo_witness_id": row["witness_id"]} if row.get("witness_id") else {}
+        witness = {"ruflo_witness_id": _get(row, "witness_id", cells.text)} if row.get("witness_id") else {}
         return self._batch.edges.append(
             EdgeRow(
                 place=place,

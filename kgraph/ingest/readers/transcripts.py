@@ -12,7 +12,7 @@ from typing import Any
 from kgraph.clock import parse_time
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers import json_file
-from kgraph.ingest.readers.source import Source, label, printable
+from kgraph.ingest.readers.source import Source, label, printable, reading
 from kgraph.ingest.records import Batch
 
 #: `is_error` also marks a call that was refused, blocked or malformed, and then its text may be the user's own.
@@ -24,7 +24,7 @@ _OLD_ERROR = re.compile(
 _REFUSED = re.compile(
     r"The user doesn't want|\[Request interrupted|<tool_use_error>|Permission to use|\w+:\w+ hook"
 )
-_LISTED_KEY = re.compile(r'^\s*- [^"\n]*"(?:[\w-]+:)?([^"\n]+)" \(', re.M)
+_LISTED_KEY = re.compile(r'^[ \t]*- [^"\n]*"(?:[\w-]+:)?([^"\n]+)" \(', re.M)
 _TOOLS = ("Bash", "Edit", "MultiEdit", "Write", "NotebookEdit")
 _LONGEST_OUTPUT = 2_000
 
@@ -33,8 +33,9 @@ def read(source: Source) -> list[Batch]:
     """A batch for each session, with the session's id as its origin. Subagents' files belong to their session."""
     files = sorted(source.path.rglob("*.jsonl")) if source.path.is_dir() else [source.path]
     sessions: dict[str, Batch] = {}
-    for file in files:
-        _read_file(file, sessions)
+    for file in filter(Path.is_file, files):
+        with reading(file):
+            _read_file(file, sessions)
     if not sessions:
         raise InvalidInput(f"{label(source.path)} holds no Claude Code transcript.")
     for batch in sessions.values():
@@ -108,7 +109,7 @@ def _call(use: dict[str, Any], result: dict[str, Any], record: dict[str, Any]) -
         "input": fields,
         "output": "" if failed else text[:_LONGEST_OUTPUT],
         "error": text if failed else None,
-        "before": _text(details.get("originalFile")) or None if use["name"] == "Write" else None,
+        "before": _text(details.get("originalFile")) or None,
         "unfinished": bool(
             given.get("run_in_background") or details.get("interrupted") or details.get("backgroundTaskId")
         ),

@@ -1,0 +1,73 @@
+"""Dates with the year last, as a spreadsheet rewrites them on saving: `24.12.2026 01:40`, `12/24/26 1:40 AM`.
+
+Whether the day or the month comes first is settled for a whole table, once all its rows have been read.
+"""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from kgraph.clock import parse_time
+from kgraph.errors import InvalidInput
+from kgraph.ingest.readers import cells
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Place
+
+_YEAR_LAST = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?:,?( .{1,40}))?\s*", re.ASCII)
+_FIELDS = {MemoryRow: ("occurred_at", "expires_at"), EdgeRow: ("last_reinforced", "valid_from", "valid_to")}
+_MONTHS = 12
+
+
+def cell(value: Any, field: str) -> datetime | re.Match[str]:
+    """A time, or the parts of a date, which stand in its place until `settle`."""
+    return (isinstance(value, str) and _YEAR_LAST.fullmatch(value)) or cells.time(value, field)
+
+
+def settle(batch: Batch) -> None:
+    """Read the batch's year-last dates in the order that some of them prove. A row with a bad one is refused."""
+    rows: list[MemoryRow | EdgeRow] = [*batch.memories, *batch.edges]
+    waiting = [
+        (row, field, parts)
+        for row in rows
+        for field in _FIELDS[type(row)]
+        if type(parts := getattr(row, field)) is re.Match
+    ]
+    proven = {order for *_, parts in waiting if (order := _is_day_first(parts)) is not None}
+    refused: set[Place] = set()
+    for row, field, parts in waiting:
+        try:
+            setattr(row, field, _read(parts, proven, field))
+        except InvalidInput as error:
+            if row.place not in refused:
+                batch.refuse(row.place, error)
+            refused.add(row.place)
+    if refused:
+        batch.memories = [row for row in batch.memories if row.place not in refused]
+        batch.edges = [row for row in batch.edges if row.place not in refused]
+
+
+def _is_day_first(parts: re.Match[str]) -> bool | None:
+    first, second = int(parts[1]) > _MONTHS, int(parts[3]) > _MONTHS
+    return None if first == second else first
+
+
+def _read(parts: re.Match[str], proven: set[bool], field: str) -> datetime:
+    first, separator, second, year, time = parts.groups(default="")
+    if len(year) == 2 and separator == "-":  # 26-03-01 is as likely to begin with its year.
+        raise _unclear(parts, field, "has no four-digit year")
+    day_first = _is_day_first(parts)
+    if day_first is None and int(first) != int(second):
+        if len(proven) != 1 and (proven or separator != "."):  # With dots, every locale puts the day first.
+            raise _unclear(
+                parts, field, "may have its day or its month first, and the other dates do not settle it"
+            )
+        day_first = False not in proven
+    day, month = (first, second) if day_first else (second, first)
+    century = "" if len(year) == 4 else "20" if year < "69" else "19"
+    try:
+        return parse_time(f"{century}{year}-{month:0>2}-{day:0>2}{time}", field)
+    except InvalidInput:
+        raise _unclear(parts, field, "is no time that can be read") from None
+
+
+def _unclear(parts: re.Match[str], field: str, fault: str) -> InvalidInput:
+    return InvalidInput(f"{field}: {parts[0].strip()!r} {fault}. Format the column as yyyy-mm-dd hh:mm.")
