@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,21 +54,29 @@ class Keywords:
         self.postings = defaultdict(bytearray, postings)
         self.analyzer = Analyzer()
 
-    def add(self, row: int, memory: Memory) -> int:
-        """Index a memory under a new row, and return its length in terms. A heading counts twice."""
-        counts = self.analyzer.counts(
-            " ".join([memory.key, *memory.tags, heading(memory.value), memory.value])
-        )
-        postings, base = self.postings, row << _COUNT_BITS
-        once = (base + 1).to_bytes(4, "little")
-        for term, count in counts.items():
-            postings[term] += once if count == 1 else (base + min(count, _MOST)).to_bytes(4, "little")
-        for tag in memory.tags:
-            postings[_TAG + tag] += once
-        if memory.session is not None and (turn := _TURN.match(memory.value)):
-            for term in self.analyzer.counts(turn[1]):
-                postings[_SPEAKER + term] += once
-        return counts.total()
+    def add(self, rows: Sequence[int], memories: Sequence[Memory]) -> list[int]:
+        """Index memories under new, rising rows, and return their lengths in terms. A heading counts twice."""
+        texts = [
+            self.analyzer.terms(" ".join([each.key, *each.tags, heading(each.value), each.value]))
+            for each in memories
+        ]
+        lengths = list(map(len, texts))
+        for terms, memory in zip(texts, memories, strict=True):
+            terms += [_TAG + tag for tag in memory.tags]
+            if memory.session is not None and (turn := _TURN.match(memory.value)):
+                terms += [_SPEAKER + term for term in self.analyzer.terms(turn[1])]
+        self._post(rows, texts)
+        return lengths
+
+    def _post(self, rows: Sequence[int], texts: list[list[str]]) -> None:
+        places: defaultdict[str, int] = defaultdict(count().__next__)
+        terms = np.fromiter(map(places.__getitem__, chain.from_iterable(texts)), np.int64)
+        owners = np.repeat(np.array(rows, np.int64), list(map(len, texts)))
+        pairs, counts = np.unique(terms << 32 | owners, return_counts=True)
+        packed = (pairs << _COUNT_BITS | np.minimum(counts, _MOST)).astype("<u4").tobytes()
+        bounds = accumulate((4 * np.bincount(pairs >> 32)).tolist(), initial=0)
+        for term, (start, end) in zip(places, pairwise(bounds), strict=True):
+            self.postings[term] += packed[start:end]
 
     def _read(self, term: str) -> tuple[Rows, Floats]:
         packed = np.frombuffer(bytes(self.postings.get(term, b"")), "<u4")

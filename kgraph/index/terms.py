@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer
@@ -57,8 +56,8 @@ class Analyzer(dict[str, tuple[str, ...]]):
             self[run] = terms
         return terms
 
-    def counts(self, text: str) -> Counter[str]:
-        return Counter(chain.from_iterable(map(self.__getitem__, text.split())))
+    def terms(self, text: str) -> list[str]:
+        return list(chain.from_iterable(map(self.__getitem__, text.split())))
 
     def query(self, text: str) -> dict[str, float]:
         """Each term with its weight. The many terms of one name together count for little more than a word."""

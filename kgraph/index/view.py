@@ -108,7 +108,7 @@ class SearchView(View):
                     self.table.remove(memory)
                 fresh = self.table.put(delta.memories)
                 columns, rows = self.table.columns, [row for row, _ in fresh]
-                columns["length"][rows] = [self.keywords.add(row, memory) for row, memory in fresh]
+                columns["length"][rows] = self.keywords.add(rows, [memory for _, memory in fresh])
                 columns["waiting"][rows] = ~columns["mention"][rows]
                 if self._vectors:
                     self._vectors.make_room(len(columns))

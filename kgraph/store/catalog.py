@@ -7,7 +7,9 @@ this view, and results are filled in from it. It is the same on every back end.
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,9 +19,9 @@ from kgraph.clock import micros
 from kgraph.model import Edge, Memory, Note, is_mention, memory_id, number
 from kgraph.store.views import Delta, Moved, View
 
-SIGNATURE = "catalog 1"
+SIGNATURE = "catalog 2"
 _SCHEMA = """
-PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA temp_store = MEMORY; PRAGMA cache_size = -48000;
 CREATE TABLE IF NOT EXISTS memories (
     n INTEGER PRIMARY KEY, namespace TEXT, key TEXT, kind TEXT, tier TEXT, session TEXT, mention INTEGER,
@@ -34,18 +36,23 @@ CREATE TABLE IF NOT EXISTS tags (tag TEXT, n INTEGER, PRIMARY KEY (tag, n)) WITH
 CREATE INDEX IF NOT EXISTS tags_by_memory ON tags (n);
 CREATE TABLE IF NOT EXISTS deleted (n INTEGER PRIMARY KEY, namespace TEXT, key TEXT);
 CREATE INDEX IF NOT EXISTS deleted_by_key ON deleted (key);
-CREATE TABLE IF NOT EXISTS edges (
-    n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, record TEXT, UNIQUE (source, target, relation)
-);
-CREATE INDEX IF NOT EXISTS edges_by_target ON edges (target);
-CREATE INDEX IF NOT EXISTS successions ON edges (n) WHERE relation = 'supersedes';
+CREATE TABLE IF NOT EXISTS edges (n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, record TEXT);
 CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, topic TEXT, name TEXT, record TEXT, UNIQUE (topic, name));
 CREATE TABLE IF NOT EXISTS subjects (memory INTEGER, note INTEGER, PRIMARY KEY (memory, note)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS subjects_by_note ON subjects (note);
 CREATE TABLE IF NOT EXISTS counter (last INTEGER);
 """
+#: Made once the journal has been replayed: sorting is much quicker than inserting at random places.
+_LATE_INDEXES = """
+CREATE INDEX IF NOT EXISTS edges_by_source ON edges (source, target, relation);
+CREATE INDEX IF NOT EXISTS edges_by_target ON edges (target);
+CREATE INDEX IF NOT EXISTS successions ON edges (n) WHERE relation = 'supersedes';
+"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _PAGE = 2_000
+_ID = attrgetter("id")
+#: JSON is read for a view in pages of about this size.
+_PAGE_BYTES = 8 << 20
 _DECODERS: dict[type, msgspec.json.Decoder[Any]] = {
     Memory: msgspec.json.Decoder(list[Memory]),
     Edge: msgspec.json.Decoder(list[Edge]),
@@ -126,17 +133,19 @@ class Catalog(View):
         self.successions: dict[str, list[Edge]] = {}
         self._apply_successions(self.select(Edge, "relation = 'supersedes'"), [])
 
+    def ready(self) -> None:
+        with self._lock:
+            self._db.executescript(_LATE_INDEXES)
+
     def apply(self, delta: Delta) -> None:
-        with self._lock, self._db:
+        with self._lock:
             self._apply_memories(delta.memories, delta.deleted_memories)
             self._apply_edges(delta.edges, delta.deleted_edges)
             self._apply_notes(delta.notes, delta.deleted_notes)
-            self.last_number = max(
-                [self.last_number, *(number(record.id) for part in delta for record in part)]
-            )
-            self._db.execute(
-                "INSERT OR REPLACE INTO counter (rowid, last) VALUES (1, ?)", (self.last_number,)
-            )
+            newest = (
+                max(map(_ID, part)) for part in delta if part
+            )  # Ids of one kind sort as their numbers do.
+            self.last_number = max([self.last_number, *map(number, newest)])
 
     def _apply_memories(self, put: list[Memory], deleted: list[Memory]) -> None:
         if not put and not deleted:
@@ -183,8 +192,12 @@ class Catalog(View):
         self._db.executemany("INSERT OR IGNORE INTO subjects VALUES (?, ?)", subjects)
 
     def close(self, *, save: bool) -> None:
-        with self._lock:
-            self._db.close()
+        with self._lock, closing(self._db):
+            if save:  # The one commit: after a kill the file is not opened, and each would rewrite the indexes' pages.
+                self._db.execute(
+                    "INSERT OR REPLACE INTO counter (rowid, last) VALUES (1, ?)", (self.last_number,)
+                )
+                self._db.commit()
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._lock:
@@ -239,6 +252,15 @@ class Catalog(View):
             last = number(page[-1].id)
             yield page
 
+    def lines(self, kind: type[R]) -> Iterator[bytes]:
+        """Every record as it is kept, in pages of JSON with one on each line."""
+        page = f"SELECT n, record FROM {_TABLES[kind]} WHERE n > ? ORDER BY n LIMIT ?"
+        query = f"SELECT max(n), CAST(group_concat(record, char(10)) AS BLOB) FROM ({page})"
+        last, count = -1, 500
+        while (row := self.rows(query, last, count)[0])[1]:
+            last, count = row[0], min(20_000, 2 * count, 1 + count * _PAGE_BYTES // len(row[1]))
+            yield row[1]
+
     def count(self, kind: type[R], where: str = "1", *parameters: object) -> int:
         return int(self.rows(f"SELECT count(*) FROM {_TABLES[kind]} WHERE {where}", *parameters)[0][0])
 
@@ -255,6 +277,11 @@ class Catalog(View):
     def entities(self, key: str) -> list[Memory]:
         """Like `named`, without reading a key that thousands of namespaces share."""
         return self._few(Memory, "key = ? AND kind = 'entity'", key)
+
+    def commits(self, prefix: str) -> list[Memory]:
+        """The memories whose key is a whole hash that starts so."""
+        whole = "length(key) IN (40, 64) AND key NOT GLOB '*[^0-9a-f]*'"
+        return self._few(Memory, f"key > ? AND key < ? AND {whole}", prefix, f"{prefix}g")
 
     def matching(self, chosen: Filter, limit: int | None = None) -> list[Memory]:
         where, parameters = chosen.sql()
@@ -291,6 +318,9 @@ class CatalogSnapshot:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._seen: set[str] = set()
+
+    def lines(self, kind: type[Memory | Edge]) -> Iterator[bytes]:
+        return self._catalog.lines(kind)  # type: ignore[type-var]
 
     def memories(self) -> Iterator[list[Memory]]:
         for page in self._catalog.pages(Memory):

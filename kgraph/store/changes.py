@@ -1,11 +1,11 @@
 """What the journal holds: changes, the chain that seals them, and embeddings."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from hashlib import sha256
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -19,7 +19,12 @@ SALT_BYTES = 16
 #: The topic of the note that a purge leaves: whose changes were erased, and up to which number.
 ERASURE = "erasure"
 _NAMES = {Memory: "memory", Edge: "edge", Note: "note"}
-_DECODERS = {name: msgspec.json.Decoder(kind) for kind, name in _NAMES.items()}
+_ACTIONS = {
+    f"{name}.{verb}": (msgspec.json.Decoder(kind).decode, verb == "delete")
+    for kind, name in _NAMES.items()
+    for verb in ("put", "delete")
+}
+_NOTE = msgspec.json.Decoder(Note)
 
 
 class Change(msgspec.Struct, frozen=True, gc=False):
@@ -59,10 +64,15 @@ class Entry(NamedTuple):
 
     @property
     def head(self) -> Head:
-        text = f"{self.number}|{self.time}|{self.request}|{self.action}|{self.subject}|{self.memories}|"
-        return Head(
-            self.number, self.time, hashlib.sha256(text.encode() + self.digest + self.previous).digest()
-        )
+        return Head(self.number, self.time, _link(self))
+
+
+def _link(entry: tuple[Any, ...]) -> bytes:
+    """The hash of an entry's header."""
+    number, time, request, action, subject, memories, digest, previous, _ = entry
+    return sha256(
+        f"{number}|{time}|{request}|{action}|{subject}|{memories}|".encode() + digest + previous
+    ).digest()
 
 
 class Embedding(NamedTuple):
@@ -95,14 +105,12 @@ class Plain:
         return data
 
     def blind(self, text: str) -> bytes:
-        return hashlib.sha256(text.encode()).digest()[:16]
+        return sha256(text.encode()).digest()[:16]
 
 
 def stamp(model: str, memory: Memory) -> str:
     """Names a memory's searchable text under a model, so that its embedding outlives other edits."""
-    return hashlib.sha256(msgspec.json.encode((model, memory.key, memory.tags, memory.digest))).hexdigest()[
-        :32
-    ]
+    return sha256(msgspec.json.encode((model, memory.key, memory.tags, memory.digest))).hexdigest()[:32]
 
 
 def not_embedded(memory: Memory) -> Embedding:
@@ -125,6 +133,7 @@ def _salts() -> Iterator[bytes]:
 
 def seal(changes: Iterable[Change], head: Head, codec: Codec) -> Iterator[Entry]:
     """Chain changes onto the head."""
+    previous = head.hash
     time, encode = functools.lru_cache(maxsize=1)(micros), msgspec.json.Encoder().encode
     for change, salt in zip(changes, _salts(), strict=False):
         body = salt + encode(change.record)
@@ -135,57 +144,69 @@ def seal(changes: Iterable[Change], head: Head, codec: Codec) -> Iterator[Entry]
             change.action,
             change.record.id,
             " ".join(memories_of(change.record)),
-            hashlib.sha256(body).digest(),
-            head.hash,
+            sha256(body).digest(),
+            previous,
             codec.encode(body),
         )
-        head = entry.head
+        previous = _link(entry)
         yield entry
 
 
 def unseal(entries: Iterable[Entry], codec: Codec) -> Iterator[Change]:
     """The changes that have not been erased."""
-    for entry in entries:
-        if entry.body is not None:
-            name, _, verb = entry.action.partition(".")
-            record = _DECODERS[name].decode(_body(entry, codec)[SALT_BYTES:])
-            yield Change(entry.number, from_micros(entry.time), entry.request, record, verb == "delete")
+    moment = functools.lru_cache(maxsize=1)(from_micros)
+    for number, time, request, action, _, _, digest, _, body in entries:
+        if body is not None:
+            decode, deleted = _ACTIONS[action]
+            yield Change(
+                number,
+                moment(time),
+                request,
+                decode(_open(body, digest, number, codec)[SALT_BYTES:]),
+                deleted,
+            )
 
 
-def _body(entry: Entry, codec: Codec) -> bytes:
+def _open(body: bytes, digest: bytes, number: int, codec: Codec) -> bytes:
     try:
-        body = codec.decode(entry.body or b"")
-        if hashlib.sha256(body).digest() == entry.digest:
+        body = codec.decode(body)
+        if sha256(body).digest() == digest:
             return body
     except (Damaged, TypeError):
         pass
-    raise Damaged(f"change {entry.number} was edited: its body does not match its digest")
+    raise Damaged(f"change {number} was edited: its body does not match its digest")
 
 
-def verify(entries: Iterable[Entry], codec: Codec) -> Head:
-    """Walk the whole chain and return its head, or raise `Damaged`, naming the first change that is wrong."""
-    head, remaining = Head(), iter(entries)
-    erased: list[Entry] = []
+def verify(entries: Iterable[tuple[Any, ...]], codec: Codec) -> Head:
+    """Walk the whole chain and return its head, or raise `Damaged`, naming the first change that is wrong.
+
+    The entries may be plain rows: making an `Entry` of each would be a third of the work.
+    """
+    last, time, end = Head()
+    remaining = iter(entries)
+    erased: list[tuple[int, str]] = []
     purged: dict[str, int] = {}
     try:
         for entry in remaining:
-            if entry.number != head.number + 1:
-                raise Damaged(f"change {head.number + 1} is missing")
-            if entry.previous != head.hash:
-                raise Damaged(_break_at(entry, next(remaining, None)))
-            if entry.body is None:
-                erased.append(entry)
-            elif ERASURE.encode() in _body(entry, codec) and entry.action == "note.put":
-                note = next(unseal([entry], codec)).record
-                if isinstance(note, Note) and note.topic == ERASURE:
+            number, time, _, action, _, memories, digest, previous, body = entry
+            if number != last + 1:
+                raise Damaged(f"change {last + 1} is missing")
+            if previous != end:
+                following = next(remaining, None)
+                raise Damaged(_break_at(Entry(*entry), Entry(*following) if following else None))
+            if body is None:
+                erased.append((number, memories))
+            else:
+                body = _open(body, digest, number, codec)
+                if action == "note.put" and (note := _NOTE.decode(body[SALT_BYTES:])).topic == ERASURE:
                     purged |= dict.fromkeys(note.data["memories"], note.data["until"])
-            head = entry.head
+            last, end = number, _link(entry)
     except (TypeError, msgspec.DecodeError):
-        raise Damaged(f"change {head.number + 1} was edited: its header cannot be read") from None
-    for entry in erased:
-        if all(purged.get(memory, 0) < entry.number for memory in entry.memories.split()):
-            raise Damaged(f"change {entry.number} was emptied, and no purge asked for that")
-    return head
+        raise Damaged(f"change {last + 1} was edited: its header cannot be read") from None
+    for number, memories in erased:
+        if all(purged.get(memory, 0) < number for memory in memories.split()):
+            raise Damaged(f"change {number} was emptied, and no purge asked for that")
+    return Head(last, time, end)
 
 
 def _break_at(entry: Entry, following: Entry | None) -> str:

@@ -114,10 +114,12 @@ class Embedded:
         try:
             module = importlib.import_module(engine)
         except ImportError as error:
-            package = "kgraph's `ladybug` extra" if engine == "ladybug" else "the package `kuzu`"
-            raise Unavailable(
-                f"The back end {engine} cannot be loaded ({error}). Install {package}."
-            ) from error
+            how = (
+                "In kgraph's clone, pip install '.[ladybug]'"
+                if engine == "ladybug"
+                else "Install kgraph again"
+            )
+            raise Unavailable(f"The back end {engine} cannot be loaded ({error}). {how}.") from error
         return KuzuGraph(module, folder, self._store.settings.checkpoint_bytes)
 
     @property

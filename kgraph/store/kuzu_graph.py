@@ -4,11 +4,13 @@ import functools
 import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
 import os
 import resource
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import msgspec
+import numpy as np
 import pyarrow as pa
 
 from kgraph.model import Edge, Memory, number
@@ -29,6 +31,7 @@ _COPY_BYTES = 160 << 20
 #: Kùzu never gives space back. It is rebuilt once it is this many times the size of what it holds, plus the slack.
 _WEAR, _SLACK = 3, 48 << 20
 _WEIGHT = "weight.json"
+_lines = msgspec.json.Encoder().encode_lines
 
 
 def _mapping() -> int:
@@ -37,6 +40,15 @@ def _mapping() -> int:
     return (
         _MAPPING if allowed == resource.RLIM_INFINITY else min(_MAPPING, 1 << (allowed // 4).bit_length() - 1)
     )
+
+
+def _between(memories: list[pa.Array], pages: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Only the edges between these memories. The others were written during the load, and come as changes."""
+    known = np.concatenate([np.zeros(0, np.int64), *(page.to_numpy() for page in memories)])
+    for page in pages:
+        ends = np.stack([page["source_n"].to_numpy(), page["target_n"].to_numpy()])
+        if (kept := np.isin(ends, known).all(axis=0)).any():
+            yield page if kept.all() else page.filter(kept)
 
 
 class KuzuGraph(View, KuzuReader):
@@ -73,11 +85,17 @@ class KuzuGraph(View, KuzuReader):
     def load(self, snapshot: Snapshot) -> None:
         for statement in cypher_file("kuzu", "schema").split(";")[:-1]:
             self._execute(statement)
-        self._copy("Memory", map(memory_table, snapshot.memories()))
-        self._copy("Link", map(edge_table, snapshot.edges()))
-        if (
-            self._folder and self._live > _COPY_BYTES // 8
-        ):  # Only closing gives back the memory that COPY took.
+        numbers: list[pa.Array] = []
+
+        def memories() -> Iterator[pa.Table]:
+            for page in map(memory_table, snapshot.lines(Memory)):
+                numbers.append(page["n"])
+                yield page
+
+        self._copy("Memory", memories())
+        self._copy("Link", _between(numbers, map(edge_table, snapshot.lines(Edge))))
+        if self._folder and self._live > _COPY_BYTES // 8:
+            # Only closing gives back the memory that COPY took.
             self.close(save=True)
             self._database = self._open()
             self._writer = self._engine.Connection(self._database)
@@ -120,10 +138,10 @@ class KuzuGraph(View, KuzuReader):
         self._delete_memories([memory for memory in delta.deleted_memories if number(memory.id) <= last])
         self._merge([memory for memory in delta.memories if number(memory.id) <= last])
         if new := [memory for memory in delta.memories if number(memory.id) > last]:
-            self._insert("Memory", memory_table(new), "CREATE (:Memory {%s})")
+            self._insert("Memory", memory_table(_lines(new)), "CREATE (:Memory {%s})")
         if delta.edges:
             ends = "MATCH (a:Memory {id: $source}), (b:Memory {id: $target})"
-            self._insert("Link", edge_table(delta.edges), ends + " CREATE (a)-[:Link {%s}]->(b)")
+            self._insert("Link", edge_table(_lines(delta.edges)), ends + " CREATE (a)-[:Link {%s}]->(b)")
         self._size = self._measure()
 
     def _each(self, statement: str, rows: pa.Table) -> None:
@@ -143,7 +161,7 @@ class KuzuGraph(View, KuzuReader):
     def _merge(self, memories: Sequence[Memory]) -> None:
         if not memories:
             return
-        rows = memory_table(memories)
+        rows = memory_table(_lines(memories))
         self._stale += rows.nbytes
         settings = ", ".join(f"m.{name} = ${name}" for name in rows.column_names[1:])
         if len(rows) < _BULK:
@@ -155,7 +173,7 @@ class KuzuGraph(View, KuzuReader):
     def _delete_edges(self, edges: Sequence[Edge]) -> None:
         if not edges:
             return
-        self._discount(rows := edge_table(edges))
+        self._discount(rows := edge_table(_lines(edges)))
         if len(rows) < _BULK:
             statement = "MATCH (:Memory {id: $source})-[e:Link]->() WHERE e.n = $n DELETE e"
             self._each(statement, rows.select(["source", "n"]))
@@ -166,7 +184,7 @@ class KuzuGraph(View, KuzuReader):
     def _delete_memories(self, memories: Sequence[Memory]) -> None:
         if not memories:
             return
-        self._discount(rows := memory_table(memories))
+        self._discount(rows := memory_table(_lines(memories)))
         if len(rows) < _BULK:
             self._each("MATCH (m:Memory {id: $id}) DETACH DELETE m", rows.select(["id"]))
         else:

@@ -1,17 +1,20 @@
-"""Memories and edges as the Arrow tables that match cypher/kuzu/schema.cypher, column for column."""
+"""Memories and edges as the Arrow tables that match cypher/kuzu/schema.cypher, column for column.
 
-from collections.abc import Sequence
-from operator import attrgetter
+They are made from the records' JSON, a line for each, which Arrow reads without holding up other threads.
+"""
+
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+from pyarrow import json
 
-from kgraph.model import Edge, Memory
+from kgraph.model import memory_id
 from kgraph.store.database import ALWAYS, NEVER
 
 _TEXT, _TIME, _REAL, _WHOLE = pa.large_string(), pa.timestamp("us"), pa.float64(), pa.int64()
+_ID_LENGTH = len(memory_id(0))
 _MEMORY = {
     **dict.fromkeys(("id", "namespace", "key", "value", "kind"), _TEXT),
     "tags": pa.list_(pa.string()),
@@ -29,32 +32,50 @@ _EDGE = {
 }
 
 
-def _columns(records: Sequence[Memory] | Sequence[Edge], types: dict[str, Any]) -> dict[str, Any]:
-    columns = {}
-    for name, kind in types.items():
-        values = list(map(attrgetter(name), records))
-        if name == "metadata":
-            values = [msgspec.json.encode(value) if value else b"{}" for value in values]
-        columns[name] = pa.array(values, kind)
-    return columns
+class _Metadata(msgspec.Struct, gc=False):
+    """The one field that has no schema, and so stays JSON."""
+
+    metadata: msgspec.Raw
 
 
-def _numbers(records: Sequence[Memory] | Sequence[Edge], field: str) -> pa.Array:
+_METADATA = msgspec.json.Decoder(_Metadata)
+
+
+def _columns(lines: bytes, types: dict[str, Any]) -> dict[str, Any]:
+    typed = {
+        name: pa.timestamp("us", "UTC") if kind is _TIME else kind
+        for name, kind in types.items()
+        if name != "metadata"
+    }
+    table = json.read_json(
+        pa.BufferReader(lines),
+        json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
+        json.ParseOptions(explicit_schema=pa.schema(typed), unexpected_field_behavior="ignore"),
+    )
+    metadata = pa.array([bytes(each.metadata) for each in _METADATA.decode_lines(lines)], _TEXT)
+    return {
+        name: table[name].combine_chunks().view(kind) if name in typed else metadata
+        for name, kind in types.items()
+    }
+
+
+def _numbers(ids: pa.Array) -> pa.Array:
     """`model.number` of many ids at once."""
-    ids = np.frombuffer("".join(map(attrgetter(field), records)).encode(), np.uint8).reshape(len(records), -1)
-    return pa.array(np.frombuffer(bytes.fromhex(ids[:, 1:].tobytes().decode()), ">i8").astype(np.int64))
+    digits = np.frombuffer(ids.buffers()[2], np.uint8, len(ids) * _ID_LENGTH).reshape(len(ids), -1)[:, 1:]
+    return pa.array(np.frombuffer(bytes.fromhex(digits.tobytes().decode()), ">i8").astype(np.int64))
 
 
-def memory_table(memories: Sequence[Memory]) -> pa.Table:
-    return pa.table({**_columns(memories, _MEMORY), "n": _numbers(memories, "id")})
+def memory_table(lines: bytes) -> pa.Table:
+    columns = _columns(lines, _MEMORY)
+    return pa.table({**columns, "n": _numbers(columns["id"])})
 
 
-def edge_table(edges: Sequence[Edge]) -> pa.Table:
+def edge_table(lines: bytes) -> pa.Table:
     """Its first two columns name the ends, as COPY wants them."""
-    columns = _columns(edges, _EDGE)
+    columns = _columns(lines, _EDGE)
     for name, field in (("n", "id"), ("source_n", "source"), ("target_n", "target")):
-        columns[name] = _numbers(edges, field)
-    columns["reinforced_us"] = columns["last_reinforced"].cast(_WHOLE)
-    columns["from_us"] = columns["valid_from"].cast(_WHOLE).fill_null(ALWAYS)
-    columns["to_us"] = columns["valid_to"].cast(_WHOLE).fill_null(NEVER)
+        columns[name] = _numbers(columns[field])
+    columns["reinforced_us"] = columns["last_reinforced"].view(_WHOLE)
+    columns["from_us"] = columns["valid_from"].view(_WHOLE).fill_null(ALWAYS)
+    columns["to_us"] = columns["valid_to"].view(_WHOLE).fill_null(NEVER)
     return pa.table(columns)

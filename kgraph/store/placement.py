@@ -75,7 +75,7 @@ def connect(
         from kgraph.store.neo4j.journal import Neo4jJournal
     except ImportError as error:
         raise Unavailable(
-            f"The Neo4j driver cannot be loaded ({error}). Install kgraph's `neo4j` extra."
+            f"The Neo4j driver cannot be loaded ({error}). In kgraph's clone, pip install '.[neo4j]'."
         ) from error
     with ExitStack() as undo:
         connection = undo.enter_context(closing(Connection(settings.neo4j)))

@@ -19,6 +19,7 @@ from kgraph.store.catalog import Catalog
 #: memory meant, and holds the id of the duplicate that was folded into it, or None for a renamed file.
 ALIAS = "alias"
 _ID = re.compile(r"m[0-7][0-9a-f]{15}")
+_SHORT_HASH = re.compile(r"[0-9a-f]{7,39}")
 _SUGGESTIONS_FROM = 2_000
 
 
@@ -30,6 +31,8 @@ class Lookup(Protocol):
     def find(self, namespace: str, key: str) -> Memory | None: ...
 
     def named(self, key: str) -> list[Memory]: ...
+
+    def commits(self, prefix: str) -> list[Memory]: ...
 
     def note(self, topic: str, name: str) -> Note | None: ...
 
@@ -65,7 +68,9 @@ def lookup(
         found = [memory for memory in found if not is_mention(memory)] or found
         if len(found) > 1:
             choices = ", ".join(sorted(f"{memory.namespace}:{memory.key}" for memory in found)[:20])
-            raise Ambiguous(f"{text!r} is a key in {len(found)} namespaces. Say which: {choices}")
+            same = len({memory.key for memory in found}) == 1
+            fault = f"is a key in {len(found)} namespaces" if same else f"is the start of {len(found)} hashes"
+            raise Ambiguous(f"{text!r} {fault}. Say which: {choices}")
         if found:
             return found[0]
     return lookup(state, ref, namespace, None) if expired else None
@@ -79,6 +84,9 @@ def _candidates(state: Lookup, text: str, namespace: str | None) -> Iterator[Seq
     for space, key in readings(text, namespace):
         if alias := state.note(ALIAS, alias_name(key, space)):
             yield [state.memory(alias.memories[0])]
+    for space, key in readings(text, namespace):
+        if _SHORT_HASH.fullmatch(key):
+            yield [memory for memory in state.commits(key) if space in (None, memory.namespace)]
 
 
 def not_found(catalog: Catalog, ref: Ref, namespace: str | None, now: datetime) -> NotFound:

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ CREATE TABLE embeddings (memory TEXT NOT NULL, lookup BLOB NOT NULL, body BLOB N
 CREATE TABLE replies (n INTEGER PRIMARY KEY, request TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
 """
-_PAGE = 2_000
+_PAGE, _LOOKED_UP = 2_000, 250
 _STAMP_BYTES = 32
 
 
@@ -89,6 +90,13 @@ def _translated(path: Path | None) -> Iterator[None]:
         raise damaged(path, error) from error
 
 
+def _check_pages(path: Path) -> None:
+    with closing(read_only(path)) as db:
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(path, verdict.splitlines()[-1])
+
+
 class SqliteJournal:
     """See `Journal`. Without a path it lives in memory."""
 
@@ -123,14 +131,14 @@ class SqliteJournal:
             [path]
         ):
             return
-        with _translated(path), closing(read_only(path)) as db:
-            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise damaged(path, verdict.splitlines()[-1])
+        with _translated(path), closing(read_only(path)) as db, ThreadPoolExecutor(1) as beside:
+            pages = beside.submit(_check_pages, path)
             try:
-                verify(map(Entry._make, db.execute("SELECT * FROM changes ORDER BY number")), self.codec)
+                verify(db.execute("SELECT * FROM changes ORDER BY number"), self.codec)
             except Damaged as error:
                 raise damaged(path, error) from None
+            finally:
+                pages.result()
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         with self._read_lock, _translated(self.path):
@@ -217,12 +225,14 @@ class SqliteJournal:
         return Embedding(memory, data[:_STAMP_BYTES].decode(), data[_STAMP_BYTES:])
 
     def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
-        query = "SELECT memory, body FROM embeddings WHERE memory = ? AND lookup = ?"
-        return [
-            self._embedding(*row)
-            for memory, stamp in wanted
-            for row in self._rows(query, memory, self.codec.blind(stamp))
-        ]
+        found: list[Embedding] = []
+        for start in range(0, len(wanted), _LOOKED_UP):
+            page = wanted[start : start + _LOOKED_UP]
+            pairs = f"(VALUES {','.join(['(?, ?)'] * len(page))})"
+            query = f"SELECT memory, body FROM {pairs} CROSS JOIN embeddings ON memory = column1 AND lookup = column2"
+            values = [value for memory, stamp in page for value in (memory, self.codec.blind(stamp))]
+            found += (self._embedding(*row) for row in self._rows(query, *values))
+        return found
 
     def all_embeddings(self) -> Iterator[Embedding]:
         query, last = "SELECT rowid, memory, body FROM embeddings WHERE rowid > ? ORDER BY rowid LIMIT ?", 0

@@ -73,6 +73,9 @@ class Transaction:
         found = self._overlaid([stored] if stored else [], [mine] if mine else [])
         return next((each for each in found if (each.namespace, each.key) == (namespace, key)), None)
 
+    def commits(self, prefix: str) -> list[Memory]:
+        return self._overlaid(self._catalog.commits(prefix), ())
+
     def placeholder(self, key: str) -> Memory | None:
         """The entity that storing this key would fill in, in whichever namespace."""
         found = self._overlaid(self._catalog.entities(key), self._placeholders.get(key, ()))

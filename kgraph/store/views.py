@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import fasteners
 
+from kgraph.bulk import uncollected
 from kgraph.calls import log
 from kgraph.errors import Damaged, Error, Refused, Unavailable
 from kgraph.model import Edge, Memory, Note
@@ -50,7 +51,11 @@ class Snapshot(Protocol):
 
     def memories(self) -> Iterator[list[Memory]]: ...
 
-    def edges(self) -> Iterator[list[Edge]]: ...
+    def edges(self) -> Iterator[list[Edge]]:
+        """Only those between the memories that were read."""
+
+    def lines(self, kind: type[Memory | Edge]) -> Iterator[bytes]:
+        """The records as JSON, one on each line, for a view that has no use for objects. No edge is left out."""
 
 
 class View:
@@ -72,6 +77,9 @@ class View:
 
     def apply(self, delta: Delta) -> None:
         raise NotImplementedError
+
+    def ready(self) -> None:
+        """Called once, when it has first caught up with the journal."""
 
     def worn(self) -> bool:
         """Whether overwriting has left so much waste that it should be rebuilt."""
@@ -177,11 +185,14 @@ class Follower(Generic[V]):
             return self._advance(target, None)
 
     def _advance(self, target: int, folder: Path | None) -> V:
+        opening = self._view is None
         view = self._view or self._open(folder)
         while self.position < target:
             until = min(target, self.position + view.batch)
-            delta = Delta.of(self._feed.changes(self.position, until))
-            self._apply(view, delta, until)
+            with uncollected():
+                self._apply(view, Delta.of(self._feed.changes(self.position, until)), until)
+        if opening:
+            view.ready()
         if view.worn():
             self.discard()
             self._view = self._view or self._open(folder)
@@ -208,7 +219,8 @@ class Follower(Generic[V]):
         try:
             if position is None and self._snapshot:
                 position, snapshot = self._snapshot()
-                view.load(snapshot)
+                with uncollected():
+                    view.load(snapshot)
         except BaseException:
             view.close(save=False)
             raise

@@ -33,7 +33,7 @@ from kgraph.index.terms import Analyzer
 )
 def test_the_text_has_the_querys_terms(text, query):
     analyzer = Analyzer()
-    asked, held = analyzer.query(query), analyzer.counts(text)
+    asked, held = analyzer.query(query), analyzer.terms(text)
     assert asked
     assert set(asked) <= set(held)
 
@@ -45,8 +45,8 @@ def test_stop_words_count_only_when_they_are_all_there_is():
 @given(st.text() | st.text("aeSsd1_.('\" "))
 def test_any_text_finds_itself(text):
     analyzer = Analyzer()
-    assert set(analyzer.query(text)) <= set(analyzer.counts(text))
-    assert not any(" " in term for term in analyzer.counts(text))
+    assert set(analyzer.query(text)) <= set(analyzer.terms(text))
+    assert not any(" " in term for term in analyzer.terms(text))
 
 
 @given(
