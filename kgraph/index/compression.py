@@ -27,7 +27,7 @@ class Half:
     """
 
     #: The metric and scalar type of a USearch graph over the codes, if there can be one.
-    graph: ClassVar[tuple[str, str] | None] = ("ip", "f16")
+    graph: ClassVar[tuple[str, str] | None] = ("ip", "i8")
     #: How many more candidates than are wanted are rescored with the original vectors; 0 if estimates are good enough.
     rescored: ClassVar[int] = 0
     #: How many times as many candidates are taken from the graph as are rescored.
@@ -44,8 +44,12 @@ class Half:
         return vectors.astype(np.float16)
 
     def in_graph(self, codes: Codes) -> Codes:
-        """The part of the codes that the graph compares."""
-        return codes
+        """What the graph compares. It only has to find candidates, and in bytes it is built twice as fast.
+
+        The range is ten standard deviations of a unit vector's component.
+        """
+        scale = 127 * max(1, self.width**0.5 / 10)
+        return np.rint(codes.astype(np.float32) * scale).clip(-127, 127).astype(np.int8)
 
     def estimate(self, query: Floats, codes: Codes) -> Floats:
         """The cosine between the query and each coded vector."""
@@ -60,6 +64,9 @@ class Byte(Half):
 
     def encode(self, vectors: Floats) -> Codes:
         return np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)  # type: ignore[no-any-return]
+
+    def in_graph(self, codes: Codes) -> Codes:
+        return codes
 
     def estimate(self, query: Floats, codes: Codes) -> Floats:
         return 1 - _measure(self.encode(query[None])[0], codes, "angular")
@@ -118,7 +125,9 @@ class Product(Half):
         try:
             import nanopq
         except ImportError:
-            raise Unavailable("`compression: pq` needs an extra: pip install 'kgraph[pq]'.") from None
+            raise Unavailable(
+                "`compression: pq` needs an extra. In kgraph's clone, pip install '.[pq]'."
+            ) from None
         step = next(step for step in (8, 6, 5, 4, 3, 2, 1) if width % step == 0)
         self._quantiser = nanopq.PQ(M=width // step, Ks=256, verbose=False)
         self._quantiser.codewords, self._quantiser.Ds = state.get("codewords"), step

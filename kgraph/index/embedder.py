@@ -96,8 +96,11 @@ class Model:
                 except Exception as error:
                     cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
                     fault = (
-                        f"The embedding model {self.name} cannot be loaded ({cause}). Check the `model` "
-                        f"setting and the network, or copy the model from another machine to {self._folder}."
+                        f"The embedding model {self.name} cannot be loaded ({cause}). Check the `model` setting."
+                        if self.downloaded
+                        else f"The embedding model {self.name} cannot be downloaded from the Hugging Face hub "
+                        f"({cause}); kgraph will try again. Check the network and the `model` setting, or copy "
+                        f"the model from another machine to {self._folder}."
                     )
                     _failures[self._folder] = (time.monotonic(), fault)
                     raise Unavailable(fault) from error

@@ -1,5 +1,6 @@
 """The vector index: compressed vectors that are scanned exactly, and a USearch graph once there are many."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,9 +18,11 @@ if TYPE_CHECKING:
 GRAPH_FROM = 8_000
 #: Vectors join the graph this many at a time. Until then they are scanned.
 _STEP = 256
+#: When this many wait, as after a rebuild, they join together, on several threads.
+_STRIDE, _THREADS = 2_048, min(4, os.cpu_count() or 1)
 #: Finding one candidate in the graph costs as much as scanning this many vectors.
 _SCAN_RATIO = 20
-_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 24, 128, 56
+_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 16, 64, 64
 #: Candidates beyond those needed, since some will be old versions or fail the filter.
 _SPARE = 20
 _BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}
@@ -135,18 +138,22 @@ class Vectors:
             found, linked = self._graph.search(code, reach, threads=1), self._linked
         finally:
             self._graph_lock.release()
-        slots, codes = found.keys.astype(np.intp), self.slots["code"]
-        scores = self.method.estimate(query, codes[slots]) if self.method.rescored else 1 - found.distances
-        if np.count_nonzero(allowed[self.slots["row"][slots]]) < count:
+        slots, codes, owners = found.keys.astype(np.intp), self.slots["code"], self.slots["row"]
+        if np.count_nonzero(allowed[owners[slots]]) < count:
             return None
+        scores = self.method.estimate(query, codes[slots])
         if linked < len(codes):
             slots = np.concatenate([slots, np.arange(linked, len(codes))])
             scores = np.concatenate([scores, self.method.estimate(query, codes[linked:])])
-        rows = self.slots["row"][slots]
-        places = np.flatnonzero(allowed[rows] & (slots >= self.rows["first"][rows]))
-        places = places[best(scores[places], reach)]
-        places = places[np.sort(np.unique(rows[places], return_index=True)[1])[:count]]
-        return (rows[places], scores[places]) if len(places) == count else None
+        order = (-scores).argsort(kind="stable")
+        slots, rows = slots[order], owners[slots[order]]
+        places: dict[int, int] = {}
+        for place in np.flatnonzero(allowed[rows] & (slots >= self.rows["first"][rows])).tolist():
+            places.setdefault(rows[place], place)
+            if len(places) == count:
+                chosen = list(places.values())
+                return rows[chosen], scores[order[chosen]]
+        return None
 
     @property
     def unlinked(self) -> int:
@@ -169,10 +176,11 @@ class Vectors:
         """Put some more vectors into the graph, holding the caller's lock only to copy them."""
         with lock:
             start = self._linked
-            codes = self.method.in_graph(self.slots["code"][start : start + _STEP].copy())
+            count, threads = (_STRIDE, _THREADS) if self.unlinked >= _STRIDE else (_STEP, 1)
+            codes = self.slots["code"][start : start + count].copy()
         with self._graph_lock:
             graph = self._empty_graph() if self._graph is None else self._graph
-            graph.add(np.arange(start, start + len(codes)), codes, threads=1)
+            graph.add(np.arange(start, start + len(codes)), self.method.in_graph(codes), threads=threads)
             self._graph, self._linked, self._graph_saved = graph, start + len(codes), False
 
     def size(self) -> int:

@@ -90,7 +90,7 @@ def test_a_hub_that_is_down_is_asked_once(hub, tmp_path, monkeypatch):
         graph.store("pool", "the pool ran dry")
         hits = graph.search("pool")
     assert [hit.memory.key for hit in hits] == ["pool"]
-    assert "cannot be loaded" in hits.notices[0].text
+    assert "cannot be downloaded" in hits.notices[0].text
     assert len(hub.asked) == 1
 
 

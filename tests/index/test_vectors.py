@@ -51,9 +51,10 @@ def test_every_compression_finds_the_nearest(name):
 def test_the_graph_agrees_with_a_scan_while_it_grows_and_after_a_restart(name, monkeypatch, tmp_path):
     monkeypatch.setattr(module, "GRAPH_FROM", 1_000)
     monkeypatch.setattr(module, "_SCAN_RATIO", 2)
+    monkeypatch.setattr(module, "_STRIDE", 400)
     points = clustered(2_100)
     index, everything = filled(name, points), np.ones(len(points), bool)
-    for _ in range(5):
+    for _ in range(3):
         index.grow(threading.RLock())
     assert index.unlinked
     assert recall(index, points, everything) >= 0.93
