@@ -164,12 +164,12 @@ def _item(store: Store, hit: Hit, terms: Sequence[str], skip: Callable[[Memory],
         if fix.nodes[1].id not in troubles and not skip(fix.nodes[1])
     ]
     superseded = _edges(store, "source = ? AND relation = 'supersedes'", memory)
-    replaces = [each.key for each in store.memories([edge.target for edge in superseded[:_REPLACED]])]
+    replaced = [each.key for each in store.memories([edge.target for edge in superseded[:_REPLACED]])]
     return ContextItem(
         memory=memory,
         score=hit.score,
         excerpt=excerpt(memory.value, terms, ITEM_CHARACTERS),
-        replaces=replaces,
+        supersedes=replaced,
         causes=causes,
         fixes=fixes,
     )
@@ -202,7 +202,7 @@ def _causes(store: Store, memory: Memory, skip: Callable[[Memory], bool]) -> lis
         return []
     try:
         with calls.serving(calls.Call()):  # What `why` says of its limits is not for this caller.
-            chains = why(store, memory.id, relations=_CAUSES, limit=4 * _CHAINS)
+            chains = why(store, memory.id, relation=_CAUSES, limit=4 * _CHAINS)
     except NotFound:
         return []  # Deleted since it was found.
     kept: list[Chain] = []

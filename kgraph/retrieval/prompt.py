@@ -42,7 +42,8 @@ def _entry(memory: Memory, text: str, limit: int, store: str | None = None) -> s
     origins = {"source": memory.source, "by": memory.agent, "store": store}
     facts += [f"{label} {quote(origin, _NAME_CHARACTERS)}" for label, origin in origins.items() if origin]
     facts += [f"confidence {memory.confidence:.2f}"] * (memory.confidence < 1)
-    return f"{_name(memory)} ({', '.join(facts)}): {quote(text, limit)}"
+    entry = f"{_name(memory)} ({', '.join(facts)})"
+    return entry if text == memory.key and "…" not in _name(memory) else f"{entry}: {quote(text, limit)}"
 
 
 def _step(edge: Edge, memory: Memory, limit: int, quoted: set[str]) -> str:
@@ -57,8 +58,8 @@ def _lines(item: ContextItem, quoted: set[str]) -> Iterator[str]:
     memory = item.memory
     yield f"- {_entry(memory, item.excerpt, ITEM_CHARACTERS, item.store)}"
     quoted.add(memory.id)
-    if item.replaces:
-        yield f"  - replaces {', '.join(quote(key, _NAME_CHARACTERS) for key in item.replaces)}"
+    if item.supersedes:
+        yield f"  - replaces {', '.join(quote(key, _NAME_CHARACTERS) for key in item.supersedes)}"
     for at, depth, edge, node in [(memory.id, 0, None, memory), *_tree(item.causes)]:
         if edge:
             yield f"{'  ' * depth}- {_step(edge, node, _CAUSE_CHARACTERS, quoted)}"

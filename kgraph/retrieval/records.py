@@ -12,7 +12,7 @@ class ContextItem(Record, kw_only=True, frozen=True):
         score: Its search score.
         excerpt: What the prompt quotes of its value: all of it, unless it is long.
         store: Which store it came from, where several were asked.
-        replaces: The keys of the memories that it superseded.
+        supersedes: The keys of the memories that it superseded.
         causes: Its strongest causal chains, each from a cause to the memory. Superseded nodes have no value.
         fixes: Chains of one edge, from the memory or one of those causes to what fixed or reverted it.
     """
@@ -21,7 +21,7 @@ class ContextItem(Record, kw_only=True, frozen=True):
     score: float
     excerpt: str
     store: str | None = None
-    replaces: list[str]
+    supersedes: list[str]
     causes: list[Chain]
     fixes: list[Chain]
 

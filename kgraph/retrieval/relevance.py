@@ -19,6 +19,14 @@ _WORDS = 0.4
 _TELLING_TERMS = 3
 #: A name that more memories than this share, and more than one in fifty, points to none of them.
 _COMMON_NAME = 25
+#: Without a vector: the score that a memory needs, on those of the text's words that any memory has.
+_WORDS_ALONE = 0.55
+
+
+def _by_words(matches: Matches, rows: Rows, least: float) -> Mask:
+    """Whether each row has at least so many of the terms, and the better part of those that could be matched."""
+    having = np.array([len(set(matches.terms_of(row)) - STOP_WORDS) for row in rows.tolist()])
+    return np.asarray((having >= least) & (matches.scores[rows] >= _WORDS_ALONE * matches.shares.sum()))
 
 
 def relevant(
@@ -34,6 +42,10 @@ def relevant(
         1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1)
     )
     found: Mask = np.where(np.isnan(meaning), 0.3 * words, meaning) + _WORDS * words >= bar
+    if (unembedded := np.isnan(meaning)).any():
+        found |= unembedded & _by_words(
+            matches, rows, 1 if asked_as == "question" else max(2, min(3, telling / 2))
+        )
     for name in names_in(text):
         term = view.keywords.analyzer.exact(name)
         if term in matches.terms and view.keywords.frequency(term) <= max(_COMMON_NAME, size // 50):

@@ -25,7 +25,7 @@ PERIOD = 1.0
 #: The gain of a memory that tells a time, when the question asks for one; and of the kind that it asks for.
 DATED, KIND = 0.3, 0.15
 #: Below the first cosine, two memories only share a subject; from the second, they say the same.
-_ALIKE_FROM, _SAME_FROM = 0.8, 0.95
+_ALIKE_FROM, _SAME_FROM = 0.85, 0.95
 #: Things are often written down some days after they happen.
 _LATE = timedelta(days=7)
 _ASKS_WHEN = re.compile(r"\W*(since )?when\b|.*\b(how long|(what|which) (date|day|week|month|year))\b", re.I)

@@ -41,7 +41,7 @@ def test_a_relation_stays_text(serve, neo4j):
     types = ["RELATED", "RELATED", "RELATED", "FÜHRT_ZU", "RELATED"]
     assert ask(EDGES, graph=neo4j["graph"]) == [("a", *pair, "b") for pair in zip(types, kept, strict=True)]
     for relation in kept:
-        assert graph.path("a", "b", relations=[relation], engine="cypher").edges[0].relation == relation
+        assert graph.path("a", "b", relation=[relation], engine="cypher").edges[0].relation == relation
 
 
 def test_relations_cannot_use_up_the_database_s_types(serve, neo4j, monkeypatch):

@@ -149,3 +149,18 @@ def test_no_field_can_start_a_line_of_its_own(graph):
     graph.store(attack, f"{TASK} {attack}", namespace=attack, source=attack, agent=attack)
     assert len(graph.context(TASK).splitlines()) == 2
     assert "</" not in graph.context(TASK)
+
+
+def test_a_sentence_that_is_its_own_key_is_quoted_once(graph):
+    graph.store(TASK, TASK)
+    assert graph.context(TASK).count(TASK) == 1
+
+
+def test_without_vectors_words_decide_what_is_relevant(graph):
+    texts = {"cart": "Cart contents are cached in Redis", "mail": "A reminder goes out after a day"}
+    texts |= {f"note-{n}": f"Release {n} needs the tests to pass" for n in range(30)}
+    graph.ingest([{"key": key, "value": text} for key, text in texts.items()], embed=False)
+    assert [hit.memory.key for hit in graph.recall("who sends the reminder to customers?")] == ["mail"]
+    assert "Redis" in graph.context("Where do we cache the shopping cart?")
+    assert graph.context("Write a poem about a horse and cart") == ""
+    assert graph.recall("Who composed this symphony?") == []
