@@ -1,25 +1,27 @@
 """What resolvers are given: the request being answered, and the graph as one root field sees it."""
 
+import asyncio
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-import anyio
-import anyio.to_thread
 from graphql import DocumentNode
 
+from kgraph.api.limits import MAX_CONNECTIONS, MAX_SUBSCRIPTIONS
 from kgraph.clock import parse_time
 from kgraph.graph import Graph
 from kgraph.model import Edge, Memory, Notice, Time
 
 T = TypeVar("T")
+#: Threads are made only when none is idle, and there may be one for each subscription.
+_THREADS = ThreadPoolExecutor(MAX_CONNECTIONS * MAX_SUBSCRIPTIONS, "kgraph-request")
 
 
 async def in_thread(work: Callable[..., T], *arguments: Any, **named: Any) -> T:
-    """Run blocking work at once, however many slow calls are under way: a shared pool would make it queue."""
-    call = partial(work, *arguments, **named)
-    return await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+    """Run blocking work at once, however many slow calls are under way."""
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, partial(work, *arguments, **named))
 
 
 @dataclass

@@ -8,7 +8,17 @@ values are refused at the cost of the few objects they repeat. Building the resu
 from typing import Any
 
 import msgspec
-from graphql import GraphQLList, GraphQLNonNull, GraphQLObjectType, GraphQLOutputType, OperationType
+from graphql import (
+    GraphQLBoolean,
+    GraphQLFloat,
+    GraphQLInt,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    OperationType,
+    get_nullable_type,
+)
 from graphql.execution import get_argument_values
 from graphql.execution.collect_fields import FieldDetailsList
 from graphql.pyutils import Path
@@ -21,6 +31,7 @@ from kgraph.errors import Error
 
 #: Values, each with the number of times that it appears in the response.
 Counted = list[tuple[Any, int]]
+_NUMBERS = (GraphQLFloat, GraphQLInt, GraphQLBoolean)
 
 
 def _distinct(values: Counted) -> Counted:
@@ -94,6 +105,16 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
             field = self.schema.get_field(parent, node.name.value)
             assert field
             assert field.resolve
+            if get_nullable_type(field.type) in _NUMBERS:  # They are all of about one size.
+                continue
+            if (described := field.extensions.get("strawberry-definition")) and described.is_basic_field:
+                self._survey(
+                    field.type,
+                    inner,
+                    place,
+                    [(getattr(each, described.python_name), n) for each, n in objects],
+                )
+                continue
             if load := LOADERS.get((parent.name, node.name.value)):
                 load(self.context_value.scope, [each for each, _ in objects])
             info = self.build_resolve_info(field, [each.node for each in inner], parent, place)

@@ -54,15 +54,14 @@ def check_shape(document: DocumentNode) -> None:
             return of_set(node.selection_set)
         assert isinstance(node, FragmentSpreadNode)
         if (name := node.name.value) not in known:
-            known[name] = (
-                _Shape()
-            )  # Stands for a fragment that is unknown or in a cycle, which validation names.
+            # It stands for a fragment that is unknown or in a cycle, which validation names.
+            known[name] = _Shape()
             if name in fragments:
                 known[name] = of_set(fragments[name].selection_set)
         return known[name]
 
     def of_set(selections: SelectionSetNode) -> _Shape:
-        depths, aliases, fields = zip(*map(of_selection, selections.selections), strict=True)
+        depths, aliases, fields = zip(_Shape(), *map(of_selection, selections.selections or ()), strict=True)
         return _within_limits(_Shape(max(depths), sum(aliases), sum(fields)))
 
     for definition in document.definitions:

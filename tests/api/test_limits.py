@@ -97,3 +97,8 @@ def test_the_size_of_a_result_is_foreseen_exactly(dense, ask, refusal, levels):
         ask(query)
         patch.setattr(executor, "MAX_RESULT_VALUES", size - 1)
         assert refusal(query)[0] == "LIMIT_EXCEEDED"
+
+
+def test_an_empty_selection_gives_an_empty_object(graph):
+    assert graph.graphql("{}") == {"data": {}}
+    assert graph.graphql("{ stats {} }") == {"data": {"stats": {}}}
