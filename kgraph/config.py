@@ -82,7 +82,7 @@ class Settings(Section, frozen=True):
     encrypt_at_rest: Encrypt the journal and keep the views in memory.
     encryption_key: 32 bytes as hex or base64. Read only from the environment.
     previous_encryption_key: The key that the store has now, while changing to a new one. Environment only.
-    idle_seconds: How long a background owner outlives its last call.
+    idle_timeout: How long a background owner outlives its last call.
     owner_timeout: Seconds of silence after which a client gives up on the owner.
     checkpoint_bytes: How large the graph database's write-ahead log grows between checkpoints.
     usage_limit: How many reads, uses and tool events are kept; 0 keeps none.
@@ -96,7 +96,7 @@ class Settings(Section, frozen=True):
     encrypt_at_rest: bool = False
     encryption_key: str | None = None
     previous_encryption_key: str | None = None
-    idle_seconds: Seconds = 600
+    idle_timeout: Seconds = 600
     owner_timeout: Seconds = 30
     checkpoint_bytes: Positive = 16 << 20
     usage_limit: Annotated[int, msgspec.Meta(ge=0)] = 100_000

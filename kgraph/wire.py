@@ -121,7 +121,7 @@ def message(
 
 def passed_on() -> Plain:
     """The variables of this process that reach another store, which has settings of its own."""
-    names = ("KGRAPH_MODEL_CACHE", "KGRAPH_IDLE_SECONDS", "KGRAPH_OWNER_TIMEOUT", "KGRAPH_ENCRYPTION_KEY")
+    names = ("KGRAPH_MODEL_CACHE", "KGRAPH_IDLE_TIMEOUT", "KGRAPH_OWNER_TIMEOUT", "KGRAPH_ENCRYPTION_KEY")
     return {name: os.environ[name] for name in names if name in os.environ}
 
 

@@ -16,8 +16,8 @@ def test_variables_override_the_file(tmp_path):
     ]
     text = "\r\n".join([*lines, "model:", ""])
     (tmp_path / "config.yaml").write_bytes(text.encode())
-    settings = config.load(tmp_path, {"KGRAPH_IDLE_SECONDS": "7", "KGRAPH_CONSOLIDATE_DAILY": "off"})
-    assert (settings.engine, settings.idle_seconds, settings.consolidate_daily) == ("ladybug", 7, False)
+    settings = config.load(tmp_path, {"KGRAPH_IDLE_TIMEOUT": "7", "KGRAPH_CONSOLIDATE_DAILY": "off"})
+    assert (settings.engine, settings.idle_timeout, settings.consolidate_daily) == ("ladybug", 7, False)
     assert (settings.neo4j.password, settings.memory.backend, settings.model) == ("0123", "composite", None)
     assert "0123" not in repr(settings.neo4j)
 
@@ -27,7 +27,7 @@ def test_variables_override_the_file(tmp_path):
     [
         ("backnd: kuzu", "no setting 'backnd'. Did you mean 'backend'"),
         ("compression: zip", "Choose from f16, i8"),
-        ("idle_seconds: -1", "idle_seconds"),
+        ("idle_timeout: -1", "idle_timeout"),
         ("a: [", "line 1: this is not valid YAML"),
         ("- a", "name: value"),
         ("encryption_key: abc", "KGRAPH_ENCRYPTION_KEY"),

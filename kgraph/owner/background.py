@@ -39,7 +39,7 @@ def _open(owner: Owner, reply: Reply) -> None:
 
 
 def _idle(owner: Owner, store: Store) -> bool:
-    if owner.server.replies or time.monotonic() - owner.last_call < store.settings.idle_seconds:
+    if owner.server.replies or time.monotonic() - owner.last_call < store.settings.idle_timeout:
         return False
     indexes = store.part(Indexes)
     return not indexes.backlog() or indexes.fault() is not None

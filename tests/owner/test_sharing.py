@@ -109,7 +109,7 @@ def test_the_background_owner_stops_when_told_idle_or_deleted(cli):
     told = owner_pid(cli)
     assert cli.json("stop") == {"stopped": told}
     assert wire.find(str(cli.store)) is None
-    cli("memory", "list", env={"KGRAPH_IDLE_SECONDS": "1"})
+    cli("memory", "list", env={"KGRAPH_IDLE_TIMEOUT": "1"})
     idle = owner_pid(cli)
     eventually(lambda: not alive(told) and not alive(idle))
     cli("memory", "list")
@@ -124,7 +124,7 @@ def test_a_background_owner_gives_way_to_a_newer_version_and_to_new_settings(cli
     (cli.store / "config.yaml").write_text("compression: i8")
     cli("memory", "list")
     pids.append(owner_pid(cli))
-    cli("memory", "list", env={"KGRAPH_COMPRESSION": "i8", "KGRAPH_IDLE_SECONDS": "77"})
+    cli("memory", "list", env={"KGRAPH_COMPRESSION": "i8", "KGRAPH_IDLE_TIMEOUT": "77"})
     assert owner_pid(cli) == pids[1] != pids[0]
     monkeypatch.setattr(kgraph, "__version__", "999.0.0")
     with kgraph.open(cli.store):
