@@ -37,7 +37,8 @@ class Feeder:
         self._store, self._follower = store, follower
         #: Why the model failed the last time that it was used, if it did.
         self.fault: str | None = None
-        self._claimed: set[str] = set()
+        #: The memories that their writers are embedding, and whose writes have not been answered yet.
+        self.claimed: set[str] = set()
         #: What this process imported into a shared journal. It need give nobody else time to embed that.
         self._imported: set[str] = set()
         self._first_missed: dict[str, float] = {}
@@ -110,12 +111,12 @@ class Feeder:
 
     def _embed_now(self, memories: Sequence[Memory]) -> None:
         ids = {memory.id for memory in memories}
-        self._claimed |= ids
+        self.claimed |= ids
         try:
             if memories:
                 self._compute(self._without_kept(memories), lambda: False)
         finally:
-            self._claimed -= ids
+            self.claimed -= ids
 
     def _without_kept(self, memories: Sequence[Memory]) -> list[Memory]:
         """Use the vectors that the journal has, and return the memories for which it has none."""
@@ -173,7 +174,7 @@ class Feeder:
 
     def _memories(self, ids: Sequence[str]) -> list[Memory]:
         found = self._store.catalog.by_id(Memory, ids)
-        return [found[each] for each in ids if each in found and each not in self._claimed]
+        return [found[each] for each in ids if each in found and each not in self.claimed]
 
     def _check_journal(self) -> None:
         """After a restart or a change of settings, most vectors only need to be read."""

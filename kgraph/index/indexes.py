@@ -59,8 +59,8 @@ class Indexes:
             calls.log.info("Not ready for searches yet: %s", error)
 
     def backlog(self) -> int:
-        """How many memories wait to be embedded."""
-        if count := self.view().backlog():
+        """How many memories wait to be embedded. Writes that are still being answered do not count."""
+        if count := self.view().backlog(self._feeder.claimed.copy()):
             self._worker.wake()
         else:
             self._waited = 0

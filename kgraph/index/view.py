@@ -160,9 +160,11 @@ class SearchView(View):
             self._answers.clear()
             self._changed = self.unchecked = True
 
-    def backlog(self) -> int:
+    def backlog(self, without: Iterable[str] = ()) -> int:
         with self.lock:
-            return int(np.count_nonzero(self.table.columns["waiting"]))
+            waiting = self.table.columns["waiting"]
+            rows = [row for each in without if (row := self.table.row(each)) is not None]
+            return int(np.count_nonzero(waiting) - np.count_nonzero(waiting[rows]))
 
     def waiting(self, limit: int | None = None) -> list[str]:
         """The ids of the memories that lack their vectors, newest first."""

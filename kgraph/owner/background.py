@@ -14,6 +14,7 @@ from kgraph.errors import Error, Unavailable
 from kgraph.index.indexes import Indexes
 from kgraph.owner.owner import Owner
 from kgraph.owner.server import Reply
+from kgraph.store.database import Database
 from kgraph.store.store import Store
 
 _LOG_BYTES = 256 << 10
@@ -24,6 +25,7 @@ def settle_in(store: Store) -> None:
     # Each call into SQLite or the model gives up the GIL; by default, getting it back from busy work takes 5 ms.
     sys.setswitchinterval(0.0005)
     threading.Thread(target=store.part(Indexes).warm, name="kgraph-warm", daemon=True).start()
+    store.part(Database).recover()
 
 
 def _open(owner: Owner, reply: Reply) -> None:

@@ -49,6 +49,9 @@ class Backend(Protocol):
     def reading(self, position: int) -> AbstractContextManager[Reader]:
         """The graph with at least the changes up to that number."""
 
+    def recover(self) -> None:
+        """If the store was not closed cleanly, start to rebuild the graph in the background."""
+
     def close(self) -> None: ...
 
 
@@ -78,6 +81,9 @@ class Database:
         """The graph with every acknowledged write in it, and any others up to `position`."""
         return self._backend.reading(max(position, self._store.acknowledged))
 
+    def recover(self) -> None:
+        self._backend.recover()
+
     def close(self) -> None:
         self._backend.close()
 
@@ -99,6 +105,10 @@ class Embedded:
         self._written = True
         if self._worker:
             self._worker.wake()
+
+    def recover(self) -> None:
+        if self._store.followers["catalog"].built and self._store.acknowledged:
+            self._wake()
 
     def _open(self, folder: Path | None) -> KuzuGraph:
         from kgraph.store.kuzu_graph import KuzuGraph

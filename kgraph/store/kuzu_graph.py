@@ -66,7 +66,6 @@ class KuzuGraph(View, KuzuReader):
             checkpoint_threshold=checkpoint_bytes,
         )
         KuzuReader.__init__(self, engine, self._open())
-        self._writer = engine.Connection(self._database)
         if folder is None:
             self._execute("CALL spill_to_disk = false")  # The store may be encrypted.
         weight = files.read_mark(folder / _WEIGHT) if folder else {}
@@ -80,7 +79,8 @@ class KuzuGraph(View, KuzuReader):
         self._size = 0
 
     def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
-        self._writer.execute(statement, dict(parameters or {})).close()
+        with self._connected() as connection:
+            connection.execute(statement, dict(parameters or {})).close()
 
     def load(self, snapshot: Snapshot) -> None:
         for statement in cypher_file("kuzu", "schema").split(";")[:-1]:
@@ -98,7 +98,6 @@ class KuzuGraph(View, KuzuReader):
             # Only closing gives back the memory that COPY took.
             self.close(save=True)
             self._database = self._open()
-            self._writer = self._engine.Connection(self._database)
         pa.default_memory_pool().release_unused()
         self._built = self._measure()
 
@@ -145,10 +144,12 @@ class KuzuGraph(View, KuzuReader):
         self._size = self._measure()
 
     def _each(self, statement: str, rows: pa.Table) -> None:
-        self._execute("BEGIN TRANSACTION")
-        for row in rows.to_pylist():
-            self._execute(statement, row)
-        self._execute("COMMIT")
+        with self._connected() as connection:
+            connection.execute("BEGIN TRANSACTION").close()
+            prepared = self._engine.PreparedStatement(connection, statement)
+            for row in rows.to_pylist():
+                connection.execute(prepared, row).close()
+            connection.execute("COMMIT").close()
 
     def _insert(self, table: str, rows: pa.Table, statement: str) -> None:
         if len(rows) >= _BULK + min(self._live // _COPIED_PER_INSERT, _MOST_INSERTS):
@@ -202,5 +203,4 @@ class KuzuGraph(View, KuzuReader):
                 weight = {"last": self._last, "live": self._live, "stale": self._stale, "built": self._built}
                 files.write_mark(self._folder / _WEIGHT, weight)
         finally:
-            self._writer.close()
             self._database.close()

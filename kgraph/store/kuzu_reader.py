@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
 from decimal import Decimal
 from types import ModuleType
@@ -72,10 +72,14 @@ def _rows(result: Any, limit: int) -> list[dict[str, Any]]:
 
 
 class KuzuReader:
-    """See `Reader`. Each query has a connection of its own, so that threads do not wait for each other."""
+    """See `Reader`."""
 
     def __init__(self, engine: ModuleType, database: Any) -> None:
         self._engine, self._database = engine, database
+
+    def _connected(self) -> AbstractContextManager[Any]:
+        """Each job has a connection of its own: one runs a statement at a time, and never frees the plan of any."""
+        return closing(self._engine.Connection(self._database))
 
     def run(self, name: str, parameters: Mapping[str, Any], rows: Columns | None = None) -> Columns:
         rows = rows or {}
@@ -86,7 +90,7 @@ class KuzuReader:
         given |= {key: value for key, value in parameters.items() if f"${key}" in statement}
         try:
             with (
-                closing(self._engine.Connection(self._database)) as connection,
+                self._connected() as connection,
                 closing(connection.execute(statement, given)) as result,
             ):
                 table = result.get_as_arrow(100_000)
@@ -99,7 +103,7 @@ class KuzuReader:
     def query(
         self, text: str, parameters: Mapping[str, Any], seconds: float, limit: int
     ) -> list[dict[str, Any]]:
-        with closing(self._engine.Connection(self._database)) as connection:
+        with self._connected() as connection:
             connection.execute("BEGIN TRANSACTION READ ONLY").close()
             connection.set_query_timeout(max(1, round(seconds * 1000)))
             try:

@@ -138,6 +138,8 @@ class Follower(Generic[V]):
         self.position = 0
         #: Why the view was last rebuilt for a reason other than being new.
         self.fault: str | None = None
+        #: Whether the view had to be built, since no files of a clean close were found.
+        self.built = False
         self._view: V | None = None
         self._on_disk = False
         self._closed = False
@@ -211,6 +213,7 @@ class Follower(Generic[V]):
 
     def _open(self, folder: Path | None) -> V:
         position = self._saved_position(folder) if folder else None
+        self.built = position is None
         if folder and position is None:
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(0o700, exist_ok=True)

@@ -197,3 +197,18 @@ def test_searches_go_on_beside_writes(graph):
     for thread in threads:
         thread.join()
     assert found == [True] * 120
+
+
+def test_a_search_does_not_wait_for_a_write_that_has_not_been_answered():
+    model = Gated()
+    with kgraph.open(":memory:", embedder=model) as graph:
+        graph.store("first", "the pool ran dry")
+        assert nearest(graph, "pool") == ["first"]
+        writer = threading.Thread(target=graph.store, args=("second", "a slow text"), name="kgraph-embedding")
+        writer.start()
+        assert model.reached.wait(30)
+        hits = graph.search("dry")
+        model.go.set()
+        writer.join()
+        assert (hits[0].memory.key, hits.notices) == ("first", [])
+        assert nearest(graph, "slow") == ["second"]

@@ -72,6 +72,9 @@ class Neo4jBackend:
     def reading(self, position: int) -> Iterator[Reader]:
         yield Neo4jReader(self._journal.connection, self._store.catalog.last_number)
 
+    def recover(self) -> None:
+        """Neo4j does that itself."""
+
     def close(self) -> None:
         self._following.close()
         self._watching.close()
