@@ -30,7 +30,6 @@ def why(
     without: Without | None = None,
     trusted: bool = False,
     engine: str = "auto",
-    relations: Texts | None = None,
 ) -> list[Chain]:
     """Each cause of a memory within reach, as its best chain from that cause to the memory, best first.
 
@@ -43,9 +42,8 @@ def why(
         depth: The most edges in a chain, up to 32.
         algorithm: What makes a chain best, as in `path`.
         limit: The most chains to return; by default all.
-        relations: The same as `relation`.
     """
-    scope = scope_of(store, "causal", at, relation or relations, min_strength, without, trusted)
+    scope = scope_of(store, "causal", at, relation, min_strength, without, trusted)
     algorithm, effect = fields.choice(algorithm, "algorithm", ALGORITHMS), subject(store, ref, scope)
     with solving(store, scope, engine, ranks=algorithm == "highest-impact") as solver:
         found, total = solver.why(

@@ -13,6 +13,7 @@ from unicodedata import combining, east_asian_width
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNITS = ((365 * 86_400, "y"), (86_400, "d"), (3_600, "h"), (60, "m"))
 _LISTED = 20
+_HASH, _SHORT_HASH = re.compile("[0-9a-f]{40}"), 10
 
 
 def printable(text: str) -> str:
@@ -54,7 +55,11 @@ def listed(lines: Iterable[str]) -> list[str]:
 
 def name(memory: dict[str, Any]) -> str:
     """A memory's reference on one line, and whether it no longer stands."""
-    key = memory["key"] if memory["namespace"] == "default" else f"{memory['namespace']}:{memory['key']}"
+    key = memory["key"]
+    if _HASH.fullmatch(key):
+        key = key[:_SHORT_HASH]  # As in git, the start of a commit's hash refers to it too.
+    if memory["namespace"] != "default":
+        key = f"{memory['namespace']}:{key}"
     if memory["expired"]:
         return line(f"{key} (expired)")
     return line(f"{key} (superseded by {memory['superseded_by']})" if memory["superseded_by"] else key)

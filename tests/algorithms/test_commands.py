@@ -127,3 +127,10 @@ def test_a_reason_that_is_its_own_key_is_said_once(cli):
 def test_no_suspects_says_when_the_window_ends(cli):
     assert "'deploy' at 2026-05-31 23:30 UTC. Try a wider" in cli("suspects", "deploy").stderr
     assert "first linked to" in cli("suspects", "pool", "--window", "1m", "--without", "outage").stderr
+
+
+def test_a_commit_is_shown_by_a_short_hash_that_can_be_typed_back(cli):
+    commit = cli.graph.store("b196cdb9c8" + "d" * 30, "Halve it", namespace="git", source="git:b196cdb9c8dd")
+    cli.graph.link(commit, "changed", "deploy")
+    assert cli("why", "deploy").stdout.split()[1] == "git:b196cdb9c8"
+    assert cli.json("memory", "retrieve", "git:b196cdb9c8")["id"] == commit.id

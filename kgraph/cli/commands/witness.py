@@ -81,12 +81,8 @@ def _verdict(outcome: dict[str, Any]) -> str:
 )
 def verify(cli: Invocation) -> int:
     """Check the chain of changes and every signature. Exits 1 if anything is wrong."""
-    if path := cli.args.manifest:
-        from kgraph.memories.operations import read_export
-
-        outcome = cli.call("_verify_text", text=read_export(path), origin=path)
-    else:
-        outcome = cli.call("verify")
+    graph = cli.graph()
+    outcome = cli.plain(graph, graph.verify(cli.args.manifest))
     cli.show(outcome, _verdict)
     return 0 if outcome["ok"] else 1
 
