@@ -4,6 +4,7 @@ import functools
 import hashlib
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any
@@ -142,5 +143,5 @@ def _check_json(value: Any, depth: int) -> None:
 def relation(value: str, field: str = "relation") -> tuple[str, bool]:
     """A relation's usual spelling, and whether its ends have to change places."""
     spelled = name(_SEPARATORS.sub("-", value.lower()).strip("-"), field)
-    spelled = _RELATIONS.get(spelled.replace("-", ""), spelled)
+    spelled = _RELATIONS.get(unicodedata.normalize("NFKC", spelled).replace("-", "").rstrip("."), spelled)
     return ("caused", True) if spelled == "caused-by" else (spelled, False)

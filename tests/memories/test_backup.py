@@ -213,3 +213,11 @@ def test_a_garbled_note_is_refused_before_it_can_break_later_calls(graph, topic)
     note = {"id": "n0000000000000001", "topic": topic, "name": '["k",null]', "data": 5}
     with pytest.raises(kgraph.InvalidInput, match=topic):
         graph.import_document(graph.export_document() | {"notes": [note]})
+
+
+def test_an_edge_that_ends_before_it_begins_is_refused(graph):
+    graph.link("a", "caused", "b", valid_from="2026-03-01")
+    document = graph.export_document()
+    document["edges"][0]["valid_to"] = "2026-02-01T00:00:00"
+    with pytest.raises(kgraph.InvalidInput, match="valid_to: must be later"):
+        graph.import_document(document, replace=True)

@@ -92,3 +92,8 @@ def test_only_successions_that_have_not_ended_make_a_circle(graph):
     graph.link("a", "supersedes", "b", valid_to="2020-01-01")
     with pytest.raises(kgraph.Conflict):
         graph.link("a", "supersedes", "b", valid_to="2999-01-01")
+
+
+@pytest.mark.parametrize("typed", ["Caused.", "ｃａｕｓｅｄ"])
+def test_a_causal_relation_is_known_however_it_is_typed(graph, typed):
+    assert graph.link("a", typed, "b").relation == "caused"

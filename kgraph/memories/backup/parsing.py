@@ -118,8 +118,9 @@ def _record(record: R) -> R:
         }
         fields.fraction(record.confidence, "confidence")
         fields.metadata(record.metadata)
-        record = replace(record, **times)
-        return _edge(record) if isinstance(record, Edge) else _memory(record)
+        if isinstance(record, Edge):
+            return replace(_edge(record), **times)  # type: ignore[return-value]
+        return replace(_memory(record), **times)
     except InvalidInput as error:
         raise InvalidInput(f"{getattr(record, 'key', record.id)[:80]!r}, {error}") from None
 
@@ -130,7 +131,7 @@ def _edge(edge: Edge) -> Edge:
     relation, reverse = fields.relation(edge.relation)
     if reverse:
         raise InvalidInput("relation: write `caused`, with the cause as the source")
-    fields.validity(edge.valid_from, edge.valid_to)
+    fields.validity(optional_time(edge.valid_from, "valid_from"), optional_time(edge.valid_to, "valid_to"))
     return replace(edge, relation=relation, decay=fields.decay(edge.decay), strength=0.0)
 
 
