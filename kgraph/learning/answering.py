@@ -70,6 +70,9 @@ def _reply(store: Store, learner: Learner, session: str, happening: Happening, d
     )
     owed = learner.owed(session)
     due = owed.pop(happening.agent, {}) if patient else {}
+    if happening.kind == "prompt" and "prompt" in due:
+        # "Carry on" is still about the prompt before it.
+        due.setdefault("earlier prompt", due["prompt"])
     if fresh:
         due[happening.kind] = happening, time.time()
     text = _tell(store, learner, session, happening, due, deadline) if due else ""
@@ -102,13 +105,13 @@ def _tell(
         if "start" in due:
             # A hook that got no answer has stated the session itself.
             telling.briefing(with_session=current.kind == "start")
-        for kind, (happening, when) in due.items():
+        for happening, when in due.values():
             if time.time() - when > _STALE_SECONDS:
                 continue
-            if kind == "prompt":
+            if happening.kind == "prompt":
                 telling.prompt(happening.text)
-            elif kind == "command":
+            elif happening.kind == "command":
                 telling.warning(happening.text)
-            elif kind == "result" and failure and failure.id == happening.call["id"]:
+            elif happening.kind == "result" and failure and failure.id == happening.call["id"]:
                 telling.failure(failure)
         return telling.delivered() if time.time() < deadline else None

@@ -1,8 +1,9 @@
 """Finding the lessons that bear on an error or a prompt."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from kgraph.index.indexes import Indexes
 from kgraph.learning import lessons, symptoms, topics
 from kgraph.learning.lessons import Claim, Lesson
 from kgraph.learning.words import covered, words
@@ -15,6 +16,8 @@ from kgraph.store.store import Store
 FLOOR = 0.45
 #: A failure shows that help is needed. A prompt may be about anything, so it has to come closer.
 PROMPT_FLOOR = 0.49
+#: Below this relevance, its mean with the similarity of the two errors must reach the floor too.
+SURE = 0.65
 #: What cosine similarity, the keyword index, the error's own words and the error family give to relevance.
 MEANING, KEYWORDS, SYMPTOM, FAMILY = 0.8, 0.5, 0.3, 0.05
 MOST = 3
@@ -24,7 +27,17 @@ _CANDIDATES = 12
 class Match(NamedTuple):
     lesson: Lesson
     claim: Claim
-    relevance: float
+    relevance: float = 0
+    #: The error by which it was found: its own, or another that it has helped with.
+    wording: str = ""
+    #: Whether that error has the form of the one in hand, but names something else.
+    misfit: bool = False
+
+
+class _Candidate(NamedTuple):
+    lesson: Memory
+    score: float
+    wording: str
 
 
 def threshold(best: float, count: int) -> float:
@@ -44,62 +57,82 @@ def _reached(store: Store, memory: Memory) -> Iterator[Memory]:
     yield from store.catalog.by_id(Memory, ends).values()
 
 
-def candidates(store: Store, text: str) -> dict[str, tuple[Memory, float]]:
+def _candidates(store: Store, text: str) -> Iterable[_Candidate]:
     from kgraph.index.table import Scope
     from kgraph.retrieval.ranking import Query
 
     found = ranked(store, Query(text, Scope(namespaces=(LESSONS, EXPERIENCE)), expand=False), _CANDIDATES, 0)
     memories = store.catalog.by_id(Memory, [hit.id for hit in found])
-    scores: dict[str, tuple[Memory, float]] = {}
+    best: dict[str, _Candidate] = {}
     for hit in found:
         keywords = min(1.0, sum(reason.score for reason in hit.reasons if reason.signal == "keyword") * 2)
         # Where there is no vector, the words have to speak for the meaning too.
         score = MEANING * (keywords / 2 if hit.similarity is None else hit.similarity) + KEYWORDS * keywords
         if hit.id in memories and score + SYMPTOM + FAMILY >= FLOOR:
             for lesson in _reached(store, memories[hit.id]):
-                if score > scores.get(lesson.id, (lesson, 0.0))[1]:
-                    scores[lesson.id] = lesson, score
-    return scores
+                if lesson.id not in best or score > best[lesson.id].score:
+                    best[lesson.id] = _Candidate(
+                        lesson, score, str(memories[hit.id].metadata.get("error", ""))
+                    )
+    return best.values()
 
 
 def _matches(store: Store, text: str) -> Iterator[Match]:
     now, present, family = store.now(), words(text), topics.family(text)
-    for memory, score in candidates(store, symptoms.gist(text)).values():
+    for memory, score, wording in _candidates(store, symptoms.gist(text)):
         tally = lessons.tally_of(memory)
         if tally is None or has_expired(memory, now) or store.successor(memory.id, now):
             continue
         claim = tally.claim
         symptom = covered(symptoms.essence(symptoms.gist(claim.then)), present)
         relevance = score + SYMPTOM * symptom + FAMILY * (family == claim.family != topics.NO_FAMILY)
-        if relevance < FLOOR or symptoms.about_another(text, claim.then, claim.fix):
-            continue
-        if symptom >= 0.5 or not topics.apart(text, claim.situation):
+        if relevance >= FLOOR and (symptom >= 0.5 or not topics.apart(text, claim.situation)):
             lesson = lessons.standing(store.catalog, memory, tally, now)
             if lesson.status in ("unproven", "proven"):
-                yield Match(lesson, claim, relevance)
+                misfit = symptoms.about_another(text, claim.then, claim.fix)
+                yield Match(lesson, claim, relevance, wording or claim.then, misfit)
 
 
 def _rank(match: Match) -> float:
     return match.relevance * (1 + 0.2 * match.lesson.confidence + 0.1 * (match.lesson.status == "proven"))
 
 
-def find(store: Store, texts: Collection[str], floor: float = 0) -> list[Match]:
-    """The lessons worth offering for any of these texts, best first."""
+def _find(store: Store, texts: Collection[str], floor: float) -> list[Match]:
     where, parameters = Filter(namespaces=(LESSONS,)).sql()
     if not (count := store.catalog.count(Memory, where, *parameters)):
         return []
     matches = sorted((match for text in texts for match in _matches(store, text)), key=lambda m: m.relevance)
-    best = {match.lesson.memory.key: match for match in matches}
+    best = {match.lesson.memory.key: match for match in matches if not match.misfit}
     standing = [match for match in best.values() if best.keys().isdisjoint(match.lesson.contradicted_by)]
-    least = max(floor, threshold(max((match.relevance for match in standing), default=0), count))
+    # A misfit still shows what kind of error this is, so lessons far behind it are about something else.
+    rivals = [*standing, *(match for match in matches if match.misfit)]
+    least = max(floor, threshold(max((match.relevance for match in rivals), default=0), count))
     chosen = sorted((match for match in standing if match.relevance >= least), key=_rank, reverse=True)
     return chosen[:MOST]
+
+
+def for_prompt(store: Store, texts: Collection[str]) -> list[Match]:
+    """The lessons worth offering for any of these parts of a prompt, best first."""
+    return _find(store, texts, PROMPT_FLOOR)
+
+
+def for_error(store: Store, error: str) -> list[Match]:
+    """The lessons worth offering for an error, best first."""
+    return [match for match in _find(store, [error], FLOOR) if _borne_out(store, error, match)]
+
+
+def _borne_out(store: Store, error: str, match: Match) -> bool:
+    """A weak match may rest on one word of a lesson's command or fix, so the two errors are compared whole."""
+    if match.relevance >= SURE:
+        return True
+    ours, theirs = map(store.part(Indexes).query_vector, (error, match.wording))
+    return ours is None or theirs is None or match.relevance + float(ours @ theirs) >= 2 * FLOOR
 
 
 def _with_standing(store: Store, tag: str) -> list[Match]:
     now = store.now()
     return [
-        Match(lessons.standing(store.catalog, memory, tally, now), tally.claim, 0)
+        Match(lessons.standing(store.catalog, memory, tally, now), tally.claim)
         for memory, tally in lessons.known(store, [tag])
         if not store.successor(memory.id, now)
     ]

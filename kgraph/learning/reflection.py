@@ -98,7 +98,7 @@ def reflect(
 
 def _near(store: Store, events: Sequence[Event]) -> dict[str, Memory]:
     errors = list(dict.fromkeys(event.text for event in events if event.kind == "fail" and event.text))[-5:]
-    found = [match.lesson.memory for error in errors for match in finding.find(store, [error])]
+    found = [match.lesson.memory for error in errors for match in finding.for_error(store, error)]
     return {memory.key: memory for memory in found[:MOST_KNOWN]}
 
 

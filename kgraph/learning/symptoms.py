@@ -24,9 +24,11 @@ _EMPTY_OF_NEWS = re.compile(
     r"|\(background on this error.*|for (more|further) info.*"
 )
 _NAME = re.compile(r"""(?<!\w)['"]([^'"\s]{2,80})['"]""")
-#: What errors of every cause have in common: a library's path to a class, classes that say nothing, addresses, times.
+#: What errors of every cause have in common: the place in a file, a library's path to a class, classes that say
+#: nothing, addresses and times.
 _BOILERPLATE = re.compile(
-    r"""(?<![\w.])(?:[a-z_]\w*\.){1,8}(?=[A-Z][a-z]*[A-Z]|Error|Exception)
+    r"""(?:^|(?<=\|[ ]))[\w./-]{1,200}\.\w{1,4}(?::\d+(?::\d+)?|\(\d+,\d+\)|:[ ]line[ ]\d+):[ ]
+      | (?<![\w.])(?:[a-z_]\w*\.){1,8}(?=[A-Z][a-z]*[A-Z]|Error|Exception)
       | \b(?:Type|Value|Runtime|Attribute|Assertion|Operational|Programming|Syntax|Index|OS|IO|Api|HTTP|HTTPStatus
         |Axios)Error\b:?
       | (?:Client[ ]|Server[ ])?\b(?:Error|ERROR|Exception)\b(?::|(?=\])) | \berror: | \[Errno[ ]-?\d+\]

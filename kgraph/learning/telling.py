@@ -142,16 +142,14 @@ class Telling:
         # In a pasted log the error is a small part, and seldom at the start.
         error = symptoms.signature(text[-_LONGEST_LOG:], guess=False) if text.count("\n") > 2 else ""
         text = text[:_LONGEST_PROMPT]
-        self._lessons(
-            "Lessons from earlier work",
-            finding.find(self._store, [text, error] if error else [text], finding.PROMPT_FLOOR),
-        )
+        found = finding.for_prompt(self._store, [text, error] if error else [text])
+        self._lessons("Lessons from earlier work", found)
         self._memories(text, PROMPT_TOKENS)
 
     def failure(self, event: Event) -> None:
         if symptoms.essence(event.text):
             self._lessons(
-                "Lessons from errors like this one", finding.find(self._store, [event.text]), event.text
+                "Lessons from errors like this one", finding.for_error(self._store, event.text), event.text
             )
             self._memories(event.text, FAILURE_TOKENS)
 

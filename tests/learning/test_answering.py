@@ -88,6 +88,11 @@ def test_an_answer_that_came_too_late_goes_out_with_the_next_event(graph, agent)
     assert agent.run("ls") == agent.prompt(QUESTION) == ""
 
 
+def test_later_prompts_do_not_displace_one_that_is_still_unanswered(graph, agent):
+    assert agent.prompt(QUESTION, late=True) == agent.prompt("ok", late=True) == ""
+    assert "deploy-41" in agent.prompt("carry on with the work please")
+
+
 def test_a_failure_gets_the_fix_that_an_ordinary_memory_knows(graph, agent):
     graph.store("lock-bug", "OperationalError: database is locked")
     graph.store("wal", "Switched to write-ahead logging")
@@ -109,6 +114,30 @@ def test_the_best_of_poor_matches_is_not_offered(graph, agent):
     assert agent.fail("python app.py", MISSING.replace("yaml", "numpy")) == ""
 
 
+def test_a_weak_match_counts_only_if_the_two_errors_are_alike(graph, monkeypatch):
+    teach(graph, command="python browser.py --fixture slow")
+    store, stray = store_of(graph), "fixture browser slow python running"
+    monkeypatch.setattr(finding, "SURE", 0)
+    (match,) = finding.for_error(store, stray)
+    monkeypatch.setattr(finding, "SURE", 2)
+    assert match.relevance < 2 * finding.FLOOR
+    assert not finding.for_error(store, stray)
+    assert finding.for_error(store, "can't decode byte 0xff")
+
+
+def test_a_lesson_about_another_name_keeps_out_those_far_behind_it(graph):
+    error = "LoadError: no plugin named 'numpy' in the registry"
+    teach(
+        graph,
+        command="python a.py",
+        error="LoadError: registry half written",
+        fix="rm registry.db",
+    )
+    assert finding.for_error(store_of(graph), error)
+    teach(graph, command="python b.py", error=error.replace("numpy", "yaml"), fix="pip install pyyaml")
+    assert not finding.for_error(store_of(graph), error)
+
+
 def test_the_threshold_tightens_as_lessons_are_added_and_never_falls_below_the_floor():
     few, many, endless = (finding.threshold(1.0, count) for count in (1, 100, 10**6))
     assert finding.FLOOR < few < many < endless < 1
@@ -119,13 +148,15 @@ def test_a_lesson_reached_through_its_evidence_passes_the_same_filters(graph, mo
     lesson = teach(graph)
     store = store_of(graph)
     graph.store(lesson.memory.key, "Rewritten by a person", namespace="learned-lessons")
-    assert [match.lesson.memory.value for match in finding.find(store, [DECODE])] == ["Rewritten by a person"]
+    assert [match.lesson.memory.value for match in finding.for_error(store, DECODE)] == [
+        "Rewritten by a person"
+    ]
     monkeypatch.setattr(finding, "FLOOR", 0.01)
-    assert finding.find(store, ["invalid byte"])
-    assert not finding.find(store, ["invalid byte in the react component"])
+    assert finding.for_error(store, "invalid byte")
+    assert not finding.for_error(store, "invalid byte in the react component")
     graph.reject_lesson(lesson.memory)
     teach(graph, command="make", error="make: cc: No such file", fix="apt install gcc")
-    assert lesson.memory.id not in [match.lesson.memory.id for match in finding.find(store, [DECODE])]
+    assert lesson.memory.id not in [match.lesson.memory.id for match in finding.for_error(store, DECODE)]
 
 
 def test_stored_text_stays_quoted_and_the_reply_fits_claude_codes_limit(graph, agent):

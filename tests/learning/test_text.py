@@ -207,6 +207,7 @@ def test_a_domain_needs_two_keywords_and_ties_go_to_the_first():
         ("sqlite3.OperationalError: database is locked", "database is locked"),
         ("[2026-03-02 10:11:09 +0000] httpx.ReadTimeout: too slow", "ReadTimeout: too slow"),
         ("TypeError", "TypeError"),
+        ("src/a.ts(3,1): no such name | ./run.sh: line 12: stopped", "no such name | stopped"),
     ],
 )
 def test_an_errors_gist_leaves_out_what_all_errors_share(error, gist):
