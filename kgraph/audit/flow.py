@@ -12,6 +12,7 @@ from kgraph import calls
 from kgraph.audit import history
 from kgraph.audit.declaration import Declaration
 from kgraph.audit.results import FlowAudit, FlowDiagnostic, FlowMetric, StillUsed
+from kgraph.bulk import uncollected
 from kgraph.clock import from_micros, optional_time
 from kgraph.errors import InvalidInput
 from kgraph.memoryflow import Config, MemoryFlowError, Report
@@ -171,8 +172,9 @@ def _audit_store(
     store: Store, settings: dict[str, Any], since: Time | None, limit: int
 ) -> tuple[Report, list[StillUsed]]:
     config = Config.parse(settings | {"profile": settings.get("profile") or "P0"})
-    declaration = _declare(store, config, since, limit)
-    report = judge(declaration.take(), config, Limits())
+    with uncollected():
+        declaration = _declare(store, config, since, limit)
+        report = judge(declaration.take(), config, Limits())
     still_used = []
     for late in report.still_used:
         life = declaration.lives[late.entry_id]

@@ -115,6 +115,8 @@ _CONVERTED = {
     kind: [(name, read) for name, read in readers.items() if name.endswith(("_time", "weight"))]
     for kind, readers in _ALLOWED.items()
 }
+# As numbers, which are found in bytes several times faster.
+_QUOTE, _BACKSLASH, _BRACKET, _BRACE = b'"\\[{'
 _sound_shapes: set[tuple[str, ...]] = set()
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -143,10 +145,10 @@ def _plainly_sound(fields: Json, text: bytes) -> Event | None:
     kind = fields.get("event_type")
     if type(kind) is not str or not _well_shaped((kind, *fields)):
         return None
-    if b"null" in text and None in fields.values():
+    if None in fields.values():
         return None
     # Event's own limits count characters, and the format's count bytes.
-    wide = not text.isascii() or b"\\u" in text
+    wide = not text.isascii() or _BACKSLASH in text
     if wide and any(type(value) is str and len(value.encode()) > 256 for value in fields.values()):
         return None
     try:
@@ -179,7 +181,7 @@ def _read_json(text: bytes) -> Json:
         fields = _decode(text)
         # A repeated key is lost in decoding, and its quotation marks with it.
         again = _encode(fields)
-        if again != text and (text.count(b'"') != again.count(b'"') or b"\\u0022" in text):
+        if again != text and (text.count(_QUOTE) != again.count(_QUOTE) or _hides_quote(text)):
             json.loads(text, object_pairs_hook=_refuse_repeats)
     except ValueError as error:
         raise _unreadable(text, error) from None
@@ -189,9 +191,13 @@ def _read_json(text: bytes) -> Json:
             raise _too_deep() from None
     if type(fields) is not dict:
         raise Fault("each line must be one JSON object", "EVENT_NOT_OBJECT")
-    if (b"[" in text or text.count(b"{") >= MAX_DEPTH) and _depth(fields) > MAX_DEPTH:
+    if (_BRACKET in text or text.count(_BRACE) >= MAX_DEPTH) and _depth(fields) > MAX_DEPTH:
         raise _too_deep()
     return fields
+
+
+def _hides_quote(text: bytes) -> bool:
+    return _BACKSLASH in text and b"\\u0022" in text
 
 
 def _refuse_repeats(pairs: list[tuple[str, object]]) -> None:
@@ -230,10 +236,27 @@ def _faults(fields: Json, line: int, profile: str) -> list[Json]:
     """Every fault of an object's fields."""
     kind, event_id = fields.get("event_type"), fields.get("event_id")
     kind = kind if type(kind) is str and kind in TYPES else ""
-    allowed = _ALLOWED.get(kind, _ENVELOPE_READERS)
-    found: list[tuple[str, str, str, str]] = []  # field, severity, code, problem
-    checked = dict(fields)
-    for name in fields.keys() - allowed.keys():
+    found, checked = ([], fields) if _well_shaped((kind, *fields)) else _shape_faults(fields, kind, profile)
+    if event_id in (None, ""):
+        found.append(("event_id", "WARNING", "MISSING_EVENT_ID", "is missing: a duplicate cannot be told"))
+        if not kind:
+            checked.pop("event_id", None)
+    for name, value in checked.items():
+        try:
+            READERS[name](value)
+        except Fault as fault:
+            found += [(name, "ERROR", code, str(fault)) for code in fault.codes]
+    known_id = event_id if type(event_id) is str and 0 < len(event_id) <= 256 else None
+    return [
+        diagnostic(severity, code, f"{name[:80]} {problem}", line, known_id, field=name)
+        for name, severity, code, problem in sorted(found)
+    ]
+
+
+def _shape_faults(fields: Json, kind: str, profile: str) -> tuple[list[tuple[str, str, str, str]], Json]:
+    """The field, severity, code and problem of each that is unknown or missing, and the values to check."""
+    found, checked = [], dict(fields)
+    for name in fields.keys() - _ALLOWED.get(kind, _ENVELOPE_READERS).keys():
         problem = f"is not a field of {kind or 'the envelope'}; put your own in extensions"
         found.append((name, "ERROR", "UNKNOWN_FIELD", problem))
         if not kind or name not in READERS or name == "verdict":
@@ -247,17 +270,4 @@ def _faults(fields: Json, line: int, profile: str) -> list[Json]:
             found.append((name, "ERROR", "MISSING_REQUIRED_FIELD", "is required"))
             if name in ENVELOPE or name == "verdict":
                 checked[name] = None
-    if event_id in (None, ""):
-        found.append(("event_id", "WARNING", "MISSING_EVENT_ID", "is missing: a duplicate cannot be told"))
-        if not kind:
-            checked.pop("event_id", None)
-    for name, value in checked.items():
-        try:
-            READERS[name](value)
-        except Fault as fault:
-            found += [(name, "ERROR", code, str(fault)) for code in fault.codes]
-    known_id = event_id if type(event_id) is str and 0 < len(event_id) <= 256 else None
-    return [
-        diagnostic(severity, code, f"{name[:80]} {problem}", line=line, event_id=known_id, field=name)
-        for name, severity, code, problem in sorted(found)
-    ]
+    return found, checked

@@ -78,12 +78,22 @@ _CODES = {
 }
 
 
-def diagnostic(severity: str, code: str, message: str, **known: object) -> Json:
-    """One diagnostic, with those of `line`, `event_id`, `field` and `context` that are known."""
+def diagnostic(
+    severity: str,
+    code: str,
+    message: str,
+    line: int = 0,
+    event_id: str | None = None,
+    field: str | None = None,
+) -> Json:
+    """One diagnostic, with what is known of its place."""
     found: Json = {"severity": severity, "code": code, "message": message}
-    for name, value in known.items():
-        if value is not None:
-            found[name] = value
+    if line:
+        found["line"] = line
+    if event_id:
+        found["event_id"] = event_id
+    if field is not None:
+        found["field"] = field
     return found
 
 
@@ -103,10 +113,10 @@ class Findings:
         weights, message = _CODES[code]
         severity, status = weights[self.profile]
         context["profile"], context["status"] = self.profile, status
-        line, event_id = (event.line, event.event_id or None) if event else (None, None)
-        self.diagnostics.append(
-            diagnostic(severity, code, message, line=line, event_id=event_id, context=context)
-        )
+        line, event_id = (event.line, event.event_id) if event else (0, None)
+        found = diagnostic(severity, code, message, line, event_id)
+        found["context"] = context
+        self.diagnostics.append(found)
         self.statuses.add(status)
 
     def worst(self) -> str:

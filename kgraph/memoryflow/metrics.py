@@ -163,7 +163,8 @@ def _total(terms: Iterable[tuple[Fraction | None, int]]) -> Fraction:
     numerators: dict[int, int] = defaultdict(int)
     for weight, factor in terms:
         if weight is not None:
-            numerators[weight.denominator] += weight.numerator * factor
+            numerator, denominator = weight.as_integer_ratio()
+            numerators[denominator] += numerator * factor
     parts = [Fraction(numerator, denominator) for denominator, numerator in numerators.items()]
     while len(parts) > 1:
         parts = [sum(parts[i + 1 : i + 2], parts[i]) for i in range(0, len(parts), 2)]

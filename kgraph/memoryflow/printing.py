@@ -8,7 +8,7 @@ import msgspec
 
 from .findings import Json
 
-_BATCH = 1000
+_BATCH = 100  # So few objects that they are gone before the cycle collector wakes.
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 

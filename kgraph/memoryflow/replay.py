@@ -248,7 +248,8 @@ class Replay:
             self.findings.add("REFERENCE_DIGEST_MISMATCH", event)
 
     def _note_late(self, entry: Entry, event: Event, reason: str, delay: int) -> None:
-        late = self.late.setdefault((entry.entry_id, reason), LateReference(entry.entry_id, reason))
+        if (late := self.late.get((entry.entry_id, reason))) is None:
+            late = self.late[entry.entry_id, reason] = LateReference(entry.entry_id, reason)
         late.reads += event.event_type == "MEM_READ"
         late.uses += event.event_type == "MEM_USE"
         late.delay_ms, late.last_ms = max(late.delay_ms, delay), event.obs_time

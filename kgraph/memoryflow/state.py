@@ -72,9 +72,7 @@ class Entry(msgspec.Struct, gc=False):
     def incomplete(self) -> bool:
         """Whether the exposure metrics lack something they need of this entry."""
         if self.state == ACTIVE:
-            return any(
-                fact is None for fact in (self.weight, self.ttl_ms, self.risk_level, self.last_touch_ms)
-            )
+            return self.weight is None or None in (self.ttl_ms, self.risk_level, self.last_touch_ms)
         return self.state in TERMINAL and self.weight is None
 
     def describe(self) -> Json:

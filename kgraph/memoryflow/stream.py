@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from io import TextIOBase
 from itertools import pairwise
-from operator import attrgetter, is_not, lt
+from operator import attrgetter, countOf, is_not, itemgetter, lt
 from os import PathLike
 from typing import BinaryIO
 
@@ -33,11 +33,10 @@ class Stream:
     disorder: list[tuple[str, Event]] = field(default_factory=list)
 
     def count(self, severity: str) -> int:
-        return sum(found["severity"] == severity for found in self.diagnostics)
+        return countOf(map(itemgetter("severity"), self.diagnostics), severity)
 
     def note(self, severity: str, code: str, message: str, event: Event) -> None:
-        found = diagnostic(severity, code, message, line=event.line, event_id=event.event_id or None)
-        self.diagnostics.append(found)
+        self.diagnostics.append(diagnostic(severity, code, message, event.line, event.event_id))
 
     def describe(self, with_events: bool) -> Json:
         """The `validation` object of a certificate."""
@@ -115,14 +114,16 @@ def _read(file: BinaryIO, most: int) -> bytes:
 
 
 def _in_order(events: list[Event], stream: Stream) -> list[Event]:
-    ordered, keys = events, list(map(order_key, events))
+    ordered = events
+    keys: list[tuple[object, ...]] = list(map(order_key, events))
     if not all(map(lt, keys, keys[1:])):
-        tied = {key for key, count in Counter(keys).items() if count > 1}
-        places = [
-            (*key, canonical(json.loads(event.text))) if key in tied else key
-            for key, event in zip(keys, events, strict=True)
-        ]
-        ordered = [events[index] for index in sorted(range(len(events)), key=places.__getitem__)]
+        if len(set(keys)) < len(keys):
+            counts = Counter(keys)
+            keys = [
+                (*key, canonical(json.loads(event.text))) if counts[key] > 1 else key
+                for key, event in zip(keys, events, strict=True)
+            ]
+        ordered = [events[index] for index in sorted(range(len(events)), key=keys.__getitem__)]
     if any(map(is_not, ordered, events)):
         message = "the events were not in order of obs_time, collector_id, collector_seq and event_id"
         stream.diagnostics.append(diagnostic("INFO", "INPUT_NOT_IN_DETERMINISTIC_ORDER", message))

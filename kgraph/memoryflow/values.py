@@ -85,6 +85,11 @@ def _no_rational() -> Fault:
 def read_time(value: object) -> int:
     if type(value) is not str:
         raise Fault("must be a timestamp in a string", "INVALID_STRING", "INVALID_TIMESTAMP")
+    return _instant(value)
+
+
+@lru_cache(maxsize=16)  # The events of one request share their time.
+def _instant(value: str) -> int:
     if not _TIME.fullmatch(value):
         raise Fault("must look like 2026-03-01T12:00:00.000Z, with its zone", "INVALID_TIMESTAMP")
     try:
@@ -115,12 +120,10 @@ def read_verdict(value: object) -> object:
 
 def write_rational(value: Fraction) -> Json:
     num, den = value.as_integer_ratio()
-    return {"num": _digits(num), "den": _digits(den)}
-
-
-def _digits(number: int) -> str:
+    if num <= FOREVER and den <= FOREVER:
+        return {"num": str(num), "den": str(den)}
     # str() refuses an int of more than 4,300 digits; Decimal prints any.
-    return str(number if number <= FOREVER else Decimal(number))
+    return {"num": str(Decimal(num)), "den": str(Decimal(den))}
 
 
 def write_time(instant: int) -> str:

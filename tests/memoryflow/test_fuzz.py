@@ -71,6 +71,15 @@ def test_an_emitter_refuses_a_damaged_file_or_carries_it_on(tmp_path_factory, no
         assert memoryflow.validate(path)["valid"]
 
 
+def test_a_configuration_file_is_read_or_named(tmp_path):
+    path = tmp_path / "memoryflow.json"
+    path.write_text("\ufeff" + json.dumps(STARTER))
+    assert Config.load(path) == Config("P1", 300_000, 300_000, 300_000)
+    path.write_text("[" * 100_000)
+    with pytest.raises(MemoryFlowError, match=r"memoryflow\.json is not JSON"):
+        Config.load(path)
+
+
 def test_reading_stops_once_the_faults_pass_their_limit():
     report = judge(b"{}\n" * 100, Config(), Limits(faults=50))
     assert (report.status, codes(report)[0], len(codes(report))) == ("INVALID", "JSONL_READ_ERROR", 57)
