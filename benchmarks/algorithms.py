@@ -15,26 +15,21 @@ Neo4j, name one graph and give it an empty database). The first run builds the s
   The baselines run in another.
 """
 
-import multiprocessing
-import resource
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from functools import partial
 from statistics import median
-from typing import Any, TypeVar
 
 import numpy as np
 
 import kgraph
 from benchmarks import graphs
 from benchmarks.graphs import Sample
+from benchmarks.measuring import apart, each_timed, peak_bytes, print_table
 from kgraph.algorithms.scope import ALGORITHMS
 
-T = TypeVar("T")
 #: Seconds for each call, by what was measured.
 Times = dict[str, list[float]]
 
@@ -44,16 +39,6 @@ SAMPLES: dict[str, Callable[[], Sample]] = {
     "large": graphs.generated,
 }
 PAIRS, CYPHER_PAIRS, WRITES = 200, 21, 60
-
-
-def timed(work: Callable[..., object], calls: Iterable[Sequence[Any]] = ((),)) -> list[float]:
-    times = []
-    for arguments in calls:
-        start = time.perf_counter()
-        result = work(*arguments)
-        times.append(time.perf_counter() - start)
-        del result
-    return times
 
 
 def baselines(name: str) -> Times:
@@ -77,7 +62,7 @@ def baselines(name: str) -> Times:
         connection.execute("COPY N FROM $rows", {"rows": pa.table({"key": keys})})
         connection.execute("COPY E FROM $rows", {"rows": edges})
         times = {
-            "WSHORTEST": timed(
+            "WSHORTEST": each_timed(
                 lambda a, b: list(connection.execute(query, {"a": a, "b": b})), sample.pairs(PAIRS)
             )
         }
@@ -87,7 +72,7 @@ def baselines(name: str) -> Times:
         zip(sample.source.tolist(), sample.target.tolist(), strength.tolist(), strict=True)
     )
     return times | {
-        "NetworkX": timed(lambda: nx.pagerank(network, tol=1e-8 / sample.nodes, max_iter=200), [()] * 3)
+        "NetworkX": each_timed(lambda: nx.pagerank(network, tol=1e-8 / sample.nodes, max_iter=200), [()] * 3)
     }
 
 
@@ -95,9 +80,9 @@ def _paths(graph: kgraph.Graph, sample: Sample, engine: str, count: int) -> Time
     times, pairs = {}, sample.pairs(count)
     for algorithm in ALGORITHMS:
         path = partial(graph.path, algorithm=algorithm, at=sample.at, engine=engine)
-        times[f"{engine} {algorithm} cold"] = timed(path, pairs[:1])
-        times[f"{engine} {algorithm}"] = timed(path, pairs)
-        times[f"{engine} {algorithm} hubs"] = timed(path, [sample.hubs()])
+        times[f"{engine} {algorithm} cold"] = each_timed(path, pairs[:1])
+        times[f"{engine} {algorithm}"] = each_timed(path, pairs)
+        times[f"{engine} {algorithm} hubs"] = each_timed(path, [sample.hubs()])
     return times
 
 
@@ -105,10 +90,10 @@ def _after_writes(graph: kgraph.Graph, sample: Sample) -> Times:
     times: Times = {"usual": [], "after a write": []}
     path = partial(graph.path, at=sample.at, engine="projection")
     pairs = sample.pairs(WRITES)
-    times["usual"] = timed(path, pairs)
+    times["usual"] = each_timed(path, pairs)
     for pair, (source, target) in zip(pairs, sample.pairs(WRITES, seed=2), strict=True):
         graph.link(source, "supports", target)
-        times["after a write"] += timed(path, [pair])
+        times["after a write"] += each_timed(path, [pair])
     return times
 
 
@@ -117,22 +102,16 @@ def measure(name: str) -> Times:
     with graphs.scratch_store(sample) as folder:
         shutil.rmtree(folder / "views" / "graph", ignore_errors=True)
         with kgraph.open(folder) as graph:
-            times = {"database": timed(partial(graph.cypher, "RETURN 1"))}
-            times["projection"] = timed(partial(graph.path, "n0", "n0", engine="projection"))
+            times = {"database": each_timed(partial(graph.cypher, "RETURN 1"))}
+            times["projection"] = each_timed(partial(graph.path, "n0", "n0", engine="projection"))
             times |= _paths(graph, sample, "projection", PAIRS) | _paths(
                 graph, sample, "cypher", CYPHER_PAIRS
             )
-            times["first PageRank"] = timed(partial(graph.pagerank, at=sample.at))
-            times["PageRank"] = timed(partial(graph.pagerank, at=sample.at), [()] * 5)
-            times["cypher PageRank"] = timed(partial(graph.pagerank, at=sample.at, engine="cypher"))
+            times["first PageRank"] = each_timed(partial(graph.pagerank, at=sample.at))
+            times["PageRank"] = each_timed(partial(graph.pagerank, at=sample.at), [()] * 5)
+            times["cypher PageRank"] = each_timed(partial(graph.pagerank, at=sample.at, engine="cypher"))
             times |= _after_writes(graph, sample)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return times | {"memory": [peak]}
-
-
-def apart(work: Callable[[str], T], name: str) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, name).result()
+    return times | {"memory": [peak_bytes()]}
 
 
 def _build(name: str) -> None:
@@ -143,17 +122,13 @@ def _span(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print("", *(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows)), sep="\n")
-
-
 def report(name: str, times: Times) -> None:
     middle = {each: median(values) for each, values in times.items()}
     baseline, on_fewer = middle["WSHORTEST"], median(times["WSHORTEST"][:CYPHER_PAIRS])
     print(
         f"\n### {name}\n\nWSHORTEST's median is {_span(baseline)}, and NetworkX's PageRank {_span(middle['NetworkX'])}."
     )
-    print("The targets are for the large graph.")
+    print("The targets are for the large graph.\n")
     headers = (
         *("Algorithm", "Projection", "Times faster (15 or more)", "p99 over WSHORTEST's median (under 1)"),
         *("Cypher", "Times WSHORTEST (4 or less)", "Cypher between hubs (3 s or less)"),
@@ -170,7 +145,7 @@ def report(name: str, times: Times) -> None:
         )
         for each in ALGORITHMS
     ]
-    _table(headers, rows)
+    print_table(headers, rows)
 
     def against_networkx(what: str) -> str:
         return f"{_span(middle[what])}, {middle['NetworkX'] / middle[what]:.1f} times faster than NetworkX"
@@ -189,11 +164,11 @@ def report(name: str, times: Times) -> None:
         ("Loading the projection", _span(middle["projection"]), ""),
         ("Peak memory", f"{middle['memory'] / 1e9:.2f} GB", "under 1.5 GB"),
     ]
-    _table(("Measure", "Result", "Target"), others)
+    print_table(("Measure", "Result", "Target"), others)
 
 
 def report_growth(tenth: Times, large: Times) -> None:
-    print("\n### From a tenth of the size to the large graph")
+    print("\n### From a tenth of the size to the large graph\n")
     names = {
         **{
             f"{engine} {each}": f"{each}, {engine}"
@@ -205,7 +180,7 @@ def report_growth(tenth: Times, large: Times) -> None:
         "memory": "peak memory",
     }
     rows = [(label, f"{median(large[each]) / median(tenth[each]):.1f}") for each, label in names.items()]
-    _table(("Measure", "Times as much (12 or less)"), rows)
+    print_table(("Measure", "Times as much (12 or less)"), rows)
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ import numpy as np
 
 import kgraph
 from benchmarks import graphs
-from benchmarks.corpora import table
+from benchmarks.measuring import print_table, resident_bytes, seconds
 from kgraph import wire
 from kgraph.owner.connection import attach
 from kgraph.store.files import size_of
@@ -47,12 +47,7 @@ _WIDTH, _CHUNK = 384, 5_000
 
 
 def _median_ms(call: Callable[[T], object], inputs: Iterable[T]) -> float:
-    times = []
-    for each in inputs:
-        start = time.perf_counter()
-        call(each)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+    return 1000 * statistics.median(seconds(call, each) for each in inputs)
 
 
 def speeds(folder: str) -> Figures:
@@ -128,8 +123,8 @@ def held(folder: str) -> Figures:
         graph.wait_until_indexed()
         graph.search("word1", type="keyword")
         graph.why("event 100", engine="projection")
-        seconds = time.perf_counter() - start
-    return {"disk": size_of(Path(folder)), "seconds": seconds}
+        elapsed = time.perf_counter() - start
+    return {"disk": size_of(Path(folder)), "seconds": elapsed}
 
 
 def resident(folder: str) -> Figures:
@@ -137,8 +132,7 @@ def resident(folder: str) -> Figures:
         graph.wait_until_indexed()
         graph.search("word1")
         graph.why("event 100", engine="projection")
-        kilobytes = subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])
-        return {"memory": 1024 * int(kilobytes)}
+        return {"memory": resident_bytes(os.getpid())}
 
 
 STEPS: dict[str, Callable[..., Figures]] = {
@@ -163,10 +157,6 @@ def _servers() -> Any:
     return import_module("tests.backends.fresh")  # The tests have no types.
 
 
-def _table(rows: list[list[str]], *headers: str) -> None:
-    print(table(headers, rows), flush=True)
-
-
 def compare(root: Path) -> None:
     columns = {}
     for backend in BACKENDS:
@@ -177,7 +167,7 @@ def compare(root: Path) -> None:
         ratio = columns["neo4j"][name] / embedded
         target = "Neo4j under 30" if name == LOAD else "ratio at most 2" if "projection" in name else ""
         rows.append([name, *(f"{column[name]:.3g}" for column in columns.values()), f"{ratio:.2f}", target])
-    _table(rows, "Bitcoin OTC", *BACKENDS.values(), "Neo4j / Kùzu", "Target")
+    print_table(["Bitcoin OTC", *BACKENDS.values(), "Neo4j / Kùzu", "Target"], rows)
     with _variables("neo4j") as variables:
         delay = _apart("delays", variables, root / "delays")
     row = [
@@ -186,7 +176,7 @@ def compare(root: Path) -> None:
         f"{delay['slowest']:.2f}",
         "within 1",
     ]
-    _table([row], "Two servers (s)", "Median", "Slowest of 20", "Target")
+    print_table(["Two servers (s)", "Median", "Slowest of 20", "Target"], [row])
 
 
 def capacity(root: Path) -> None:
@@ -210,7 +200,7 @@ def capacity(root: Path) -> None:
         total = {name: large[name] + (count - SIZES[1]) * each[name] for name in each}
         sizes = (f"{total[name] / 1e9:,.2f} GB" for name in ("memory", "disk"))
         rows.append([f"{count:,} memories", *sizes, f"{total['seconds'] / 60:,.1f} min"])
-    _table(rows, "One server", "Resident memory", "Its folder", "First catching up")
+    print_table(["One server", "Resident memory", "Its folder", "First catching up"], rows)
 
 
 def main() -> None:

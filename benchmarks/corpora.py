@@ -14,11 +14,9 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from benchmarks import DATA
+from benchmarks import CACHE, DATA
 from kgraph.config import Settings
 from kgraph.index.embedder import DEFAULT_MODEL, Model
-
-CACHE = Path(__file__).resolve().parent / ".cache"
 
 
 class Question(NamedTuple):
@@ -118,7 +116,3 @@ def notes() -> tuple[Corpus, list[str]]:
     memories = [{"key": key, "value": texts[0]} for key, texts in data["notes"].items()]
     questions = [Question(text, {key}) for key, texts in data["notes"].items() for text in texts[1:]]
     return Corpus(memories, questions), data["unrelated"]
-
-
-def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *rows]) + "\n"

@@ -10,9 +10,8 @@ from functools import partial
 from statistics import median
 
 import kgraph
-from benchmarks.corpora import CachedModel, table
-from benchmarks.retrieval import seconds
-from benchmarks.sharing import KGRAPH, run
+from benchmarks.corpora import CachedModel
+from benchmarks.measuring import KGRAPH, print_table, run, seconds
 from benchmarks.vectors import bred
 
 SIZE = 10_000
@@ -50,7 +49,7 @@ def main() -> None:
         [name, f"{after:.1f} s", f"{before:.1f} s", f"{after / before:.1f}", "5 s"]
         for name, before, after in zip(COMMANDS, plain, encrypted, strict=True)
     ]
-    print(table(["First answer, 10,000 memories", "Encrypted", "Plain", "Ratio", "Target"], rows))
+    print_table(["First answer, 10,000 memories", "Encrypted", "Plain", "Ratio", "Target"], rows)
 
 
 if __name__ == "__main__":

@@ -18,11 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import kgraph
-from benchmarks import DATA
+from benchmarks import CACHE, DATA
 from kgraph import config
 from kgraph.model import DEFAULT_DECAY, SECONDS_PER_DAY
 
-CACHE = Path(__file__).resolve().parent / ".cache"
 _CHUNK = 50_000
 
 

@@ -14,7 +14,7 @@ from collections import defaultdict
 from typing import Any
 
 from benchmarks import replay
-from benchmarks.corpora import table
+from benchmarks.measuring import print_table, seconds
 
 BASELINE = [sys.executable, "-c", "import json, socket"]
 COMMANDS = (
@@ -35,9 +35,7 @@ TARGETS = {
 
 def _seconds(command: list[str], given: bytes = b"") -> float:
     time.sleep(0.05)  # An agent's calls are seconds apart, so the owner's work on the last one is over.
-    start = time.perf_counter()
-    subprocess.run(command, input=given, capture_output=True, check=True)
-    return time.perf_counter() - start
+    return seconds(lambda: subprocess.run(command, input=given, capture_output=True, check=True))
 
 
 def _events(turn: int, task: dict[str, Any], unrelated: str) -> list[replay.Event]:
@@ -80,7 +78,7 @@ def main() -> None:
         [name, f"{median * 1000:.0f}", f"{median / base:.2f}", TARGETS[name]]
         for name, median in medians.items()
     ]
-    print(table(["Hook", "ms", f"Times the baseline ({base * 1000:.0f} ms)", "Target, at most"], rows))
+    print_table(["Hook", "ms", f"Times the baseline ({base * 1000:.0f} ms)", "Target, at most"], rows)
 
 
 if __name__ == "__main__":

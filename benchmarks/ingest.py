@@ -12,25 +12,21 @@ words, and edges between random pairs of them.
 
 import csv
 import json
-import multiprocessing
 import random
-import resource
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import kgraph
-from benchmarks import DATA
+from benchmarks import CACHE, DATA
+from benchmarks.measuring import apart, peak_bytes, print_table, seconds, timed
 
-HERE = Path(__file__).resolve().parent
-CACHE = HERE / ".cache"
 BITCOIN = DATA / "bitcoin" / "soc-sign-bitcoinotc.csv"
 COMMITS, MEMORIES, EDGES = 5_000, 100_000, 500_000
 WORDS = [
@@ -123,25 +119,17 @@ CASES = {
 }
 
 
-def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
 def measure(name: str, source: Path) -> list[str]:
     case = CASES[name]
-    baseline, _ = _timed(lambda: case.baseline(source))
+    baseline = seconds(case.baseline, source)
     with tempfile.TemporaryDirectory() as folder:
         start, cpu = time.perf_counter(), time.process_time()
         with kgraph.open(folder) as graph:
             report = graph.ingest(source, columns=case.columns, embed=False)
             hits = graph.search(case.query, type="keyword")
             first, cpu = time.perf_counter() - start, time.process_time() - cpu
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-                1 if sys.platform == "darwin" else 1024
-            )
-            second, again = _timed(lambda: graph.ingest(source, columns=case.columns, embed=False))
+            peak = peak_bytes()
+            second, again = timed(lambda: graph.ingest(source, columns=case.columns, embed=False))
     if not hits or again.added or again.updated:
         raise SystemExit(f"{case.name}: {len(hits)} hits, and the second run gave {again}")
     figures = [
@@ -156,12 +144,17 @@ def measure(name: str, source: Path) -> list[str]:
 
 def main() -> None:
     CACHE.mkdir(exist_ok=True)
-    print("| Import | Rows | Until searchable | CPU | Of the baseline | Peak memory | Run again | Target |")
-    print("|---|---|---|---|---|---|---|---|")
-    for name in sys.argv[1:] or CASES:
-        source = CASES[name].source()
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            print(f"| {' | '.join(process.submit(measure, name, source).result())} |", flush=True)
+    headers = [
+        "Import",
+        "Rows",
+        "Until searchable",
+        "CPU",
+        "Of the baseline",
+        "Peak memory",
+        "Run again",
+        "Target",
+    ]
+    print_table(headers, [apart(measure, name, CASES[name].source()) for name in sys.argv[1:] or CASES])
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import kgraph
+from benchmarks.measuring import print_table
 from kgraph import wire
 from kgraph.owner.connection import attach
 
@@ -135,8 +136,8 @@ def main() -> None:
         # The pause keeps the store small enough that rebuilding it does not come to fill the whole run.
         outcome = run(Path(folder, "store"), int(sys.argv[1]) if sys.argv[1:] else 500, pause=0.1)
     moments = ", ".join(f"{count} while {moment}" for moment, count in sorted(outcome.kills.items()))
-    print("| Kills | Acknowledged writes | Lost, doubled or failed | Target |\n|---|---|---|---|")
-    print(f"| {outcome.kills.total()} ({moments}) | {outcome.acknowledged:,} | {len(outcome.faults)} | 0 |")
+    row = [f"{outcome.kills.total()} ({moments})", f"{outcome.acknowledged:,}", str(len(outcome.faults)), "0"]
+    print_table(["Kills", "Acknowledged writes", "Lost, doubled or failed", "Target"], [row])
     sys.exit("\n".join(outcome.faults[:20]) or None)
 
 

@@ -15,7 +15,7 @@ This measures retrieval, not whether an agent then succeeds.
 from collections.abc import Sequence
 
 from benchmarks import replay
-from benchmarks.corpora import table
+from benchmarks.measuring import print_table
 
 TUNED_ON = {"tasks": 39, "unrelated prompts": 80, "unrelated errors": 20}
 
@@ -62,7 +62,7 @@ def _measure(title: str, reports: int) -> None:
         [name, target, _share(results), _share(results[later[len(results)] :])]
         for name, results, target in rows
     ]
-    print(table([title, "Target", "All", "Written afterwards"], cells))
+    print_table([title, "Target", "All", "Written afterwards"], cells)
 
 
 def main() -> None:

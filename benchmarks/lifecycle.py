@@ -9,8 +9,8 @@ import tempfile
 from statistics import median
 
 import kgraph
-from benchmarks.corpora import CachedModel, table
-from benchmarks.retrieval import seconds
+from benchmarks.corpora import CachedModel
+from benchmarks.measuring import print_table, seconds
 from benchmarks.sharing import questions
 from benchmarks.vectors import bred
 
@@ -55,7 +55,7 @@ def main() -> None:
         ],
         ["Consolidating 10,000 memories after 100 new ones", consolidation, "500 ms"],
     ]
-    print(table(["", "Measured", "Target"], rows))
+    print_table(["", "Measured", "Target"], rows)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ repeated search is answered from a cache, which makes it the least favourable ca
 import json
 import os
 import random
-import resource
 import statistics
 import subprocess
 import sys
@@ -31,10 +30,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from benchmarks import CACHE
+from benchmarks.measuring import peak_bytes, print_table
 from kgraph.memoryflow import Config, Emitter, Version, audit
 
 EVENTS = 100_000
-CACHE = Path(__file__).parent / ".cache" / "memoryflow"
+STREAMS = CACHE / "memoryflow"
 CONFIG = Config("P1", 300_000, 300_000, 300_000)
 
 
@@ -69,7 +70,7 @@ def clean_events() -> list[dict[str, Any]]:
 
 
 def streams() -> list[Path]:
-    paths = [CACHE / f"{name}.jsonl" for name in ("clean", "shuffled", "writes", "malformed")]
+    paths = [STREAMS / f"{name}.jsonl" for name in ("clean", "shuffled", "writes", "malformed")]
     if not all(path.exists() for path in paths):
         clean = clean_events()
         shuffled = random.Random(2).sample(clean, EVENTS)
@@ -80,7 +81,7 @@ def streams() -> list[Path]:
             for n, event in enumerate(clean)
         ]
         malformed = [event | {"skew_budget_ms": "0"} for event in clean]
-        CACHE.mkdir(parents=True, exist_ok=True)
+        STREAMS.mkdir(parents=True, exist_ok=True)
         for path, events in zip(paths, (clean, shuffled, writes, malformed), strict=True):
             path.write_text("".join(json.dumps(event) + "\n" for event in events))
     return paths
@@ -96,14 +97,7 @@ def measure(job: str, path: Path) -> None:
     else:
         with path.open() as lines:
             outcome = str(len([json.loads(line) for line in lines]))
-    print(json.dumps([time.perf_counter() - start, peak_megabytes(), outcome]))
-
-
-def peak_megabytes() -> float:
-    if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    # On Linux, ru_maxrss starts at the parent's size.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    print(json.dumps([time.perf_counter() - start, peak_bytes() / 1e6, outcome]))
 
 
 def in_fresh_process(job: str, path: Path) -> tuple[float, float, str]:
@@ -112,14 +106,21 @@ def in_fresh_process(job: str, path: Path) -> tuple[float, float, str]:
 
 
 def verifier() -> None:
-    print(
-        "| Stream | Status | Events a second (target 20,000) | Peak MB (target under 300) | Time / parsing |"
-    )
-    print("|---|---|---|---|---|")
+    rows = []
     for path in streams():
-        seconds, megabytes, status = in_fresh_process("audit", path)
-        ratio = seconds / in_fresh_process("parse", path)[0]
-        print(f"| {path.stem} | {status} | {EVENTS / seconds:,.0f} | {megabytes:.0f} | {ratio:.1f} |")
+        elapsed, megabytes, status = in_fresh_process("audit", path)
+        ratio = elapsed / in_fresh_process("parse", path)[0]
+        rows.append([path.stem, status, f"{EVENTS / elapsed:,.0f}", f"{megabytes:.0f}", f"{ratio:.1f}"])
+    print_table(
+        [
+            "Stream",
+            "Status",
+            "Events a second (target 20,000)",
+            "Peak MB (target under 300)",
+            "Time / parsing",
+        ],
+        rows,
+    )
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:
@@ -161,15 +162,19 @@ def recording() -> None:
         searches = {"default": search("hybrid", asked), "keyword": search("keyword", asked)}
         rounds = zip(*(one_round() for _ in range(7)), strict=True)
         searches["repeated"], inline, later = map(statistics.median, rounds)
-        print("\n| Search | CPU ms | Recording adds (target under 5%) | With the background write |")
-        print("|---|---|---|---|")
-        for name, seconds in searches.items():
-            bare = seconds - inline - later
-            print(f"| {name} | {seconds * 1000:.2f} | {inline / bare:.1%} | {(inline + later) / bare:.1%} |")
+        rows = []
+        for name, whole in searches.items():
+            bare = whole - inline - later
+            rows.append(
+                [name, f"{whole * 1000:.2f}", f"{inline / bare:.1%}", f"{(inline + later) / bare:.1%}"]
+            )
+        print_table(
+            ["Search", "CPU ms", "Recording adds (target under 5%)", "With the background write"], rows
+        )
         start = time.perf_counter()
         result = graph.flow_audit()
         rate = result.events / (time.perf_counter() - start)
-        print(f"\nThat store's own {result.events:,} events, declared and audited: {rate:,.0f} a second.")
+        print(f"That store's own {result.events:,} events, declared and audited: {rate:,.0f} a second.")
 
 
 if __name__ == "__main__":

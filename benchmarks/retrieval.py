@@ -16,15 +16,15 @@ first run embeds the data sets, which takes about six minutes; later runs read b
 """
 
 import re
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from statistics import mean, median
 from typing import Any
 
 import kgraph
-from benchmarks.corpora import CachedModel, Corpus, Question, gitbugs, locomo, notes, real_model, table
+from benchmarks.corpora import CachedModel, Corpus, Question, gitbugs, locomo, notes, real_model
+from benchmarks.measuring import print_table, seconds
 from kgraph.graph import Graph
 
 WAYS: dict[str, dict[str, Any]] = {
@@ -88,12 +88,10 @@ def quality(model: CachedModel) -> None:
         ]
         for name, found, target in groups
     ]
-    print(table(["Evidence in the top 10", *WAYS, "Target"], rows))
-    print(
-        table(
-            ["Context", "Related prompts that get their evidence", "Unrelated that get nothing", "Target"],
-            silence,
-        )
+    print_table(["Evidence in the top 10", *WAYS, "Target"], rows)
+    print_table(
+        ["Context", "Related prompts that get their evidence", "Unrelated that get nothing", "Target"],
+        silence,
     )
 
 
@@ -109,12 +107,6 @@ def _context_row(graph: Graph, name: str, corpus: Corpus, unrelated: Sequence[st
         f"{quiet:.0%}",
         "95% get nothing",
     ]
-
-
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
 
 
 def against_embedding(graph: Graph, questions: Sequence[str], name: str, target: str) -> list[str]:
@@ -151,7 +143,7 @@ def speed(model: CachedModel) -> None:
             seconds(lambda: graph.search("upgrade a dependency", namespace="patterns")) for _ in range(200)
         ]
         rows.append(["Repeated search of patterns", f"{median(again) * 1e3:.2f} ms", "under 1 ms"])
-    print(table(["Speed", "Measured", "Target"], rows))
+    print_table(["Speed", "Measured", "Target"], rows)
 
 
 if __name__ == "__main__":

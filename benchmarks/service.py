@@ -11,7 +11,6 @@ import json
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -20,6 +19,7 @@ from typing import Any, NamedTuple
 
 import kgraph
 from benchmarks import graphs
+from benchmarks.measuring import print_table, timed
 
 PAIRS = 300
 TARGET_MS = 5
@@ -66,12 +66,6 @@ def written_out(client: Client, source: str, target: str, at: str) -> Any:
     return client.post(f'{{ path(source: "{source}", target: "{target}", at: "{at}") {SELECTION} }}')
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work()
-    return (time.perf_counter() - start) * 1000, result
-
-
 def compare(
     graph: kgraph.Graph, ask: Callable[..., Any], pairs: list[tuple[str, str]], at: str
 ) -> list[float]:
@@ -84,7 +78,7 @@ def compare(
         keys = found and [node["key"] for node in found["nodes"]]
         if "errors" in response or keys != (chain and [node.key for node in chain.nodes]):
             raise SystemExit(f"The answers for {source} and {target} differ: {response}")
-        rows.append((direct, remote, remote - direct))
+        rows.append((direct * 1e3, remote * 1e3, (remote - direct) * 1e3))
     return [statistics.median(column) for column in zip(*rows, strict=True)]
 
 
@@ -93,7 +87,7 @@ def refusal(client: Client, hub: str) -> float:
     elapsed, response = timed(partial(client.post, query))
     if response["errors"][0]["extensions"]["code"] != "LIMIT_EXCEEDED":
         raise SystemExit(f"The oversized query failed otherwise: {response}")
-    return elapsed
+    return elapsed * 1e3
 
 
 def main() -> None:
@@ -111,14 +105,13 @@ def main() -> None:
         served(other) as client,
     ):
         compare(graph, partial(with_variables, client), sample.pairs(PAIRS, seed=0), at)
-        print("| Path query | Python, ms | HTTP, ms | Added, ms | Target |\n|---|---|---|---|---|")
+        rows = []
         for name, ask in ways.items():
             figures = compare(graph, partial(ask, client), sample.pairs(PAIRS), at)
-            print(
-                f"| With {name} | {' | '.join(f'{each:.2f}' for each in figures)} | at most {TARGET_MS} added |"
-            )
+            rows.append([f"With {name}", *(f"{each:.2f}" for each in figures), f"at most {TARGET_MS} added"])
+        print_table(["Path query", "Python, ms", "HTTP, ms", "Added, ms", "Target"], rows)
         print(
-            f"\nSeven nested lists around the largest hub: refused in {refusal(client, sample.hubs()[0]):.0f} ms."
+            f"Seven nested lists around the largest hub: refused in {refusal(client, sample.hubs()[0]):.0f} ms."
         )
 
 

@@ -10,7 +10,6 @@ A start is timed from before the process starts until its answer is printed, wit
 import multiprocessing
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -23,18 +22,13 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import kgraph
-from benchmarks import graphs
-from benchmarks.corpora import CACHE, CachedModel, locomo, real_model, table
-from benchmarks.retrieval import seconds
+from benchmarks import CACHE, graphs
+from benchmarks.corpora import CachedModel, locomo, real_model
+from benchmarks.measuring import KGRAPH, print_table, resident_bytes, run, seconds
 from benchmarks.vectors import bred, opened
 from kgraph import wire
 
-KGRAPH = str(Path(sys.executable).with_name("kgraph"))
 CLIENTS, SECONDS = 16, 60
-
-
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
 
 
 def turns() -> list[str]:
@@ -130,20 +124,13 @@ def _client(folder: Path, client: int, start: float) -> tuple[list[float], int]:
     return times, stored
 
 
-def _resident(pid: int) -> float:
-    return (
-        int(subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True, check=True).stdout)
-        / 1e3
-    )
-
-
 def crowd() -> list[list[str]]:
     with served() as folder, ProcessPoolExecutor(CLIENTS, multiprocessing.get_context("spawn")) as pool:
         start, pid, sizes = time.time() + 15, (wire.find(str(folder)) or {})["pid"], []
         clients = [pool.submit(_client, folder, n, start) for n in range(CLIENTS)]
         for share in (1 / 3, 2 / 3, 1):
             threading.Event().wait(start + share * SECONDS - time.time())
-            sizes.append(f"{_resident(pid):.0f}")
+            sizes.append(f"{resident_bytes(pid) / 1e6:.0f}")
         results = [client.result() for client in clients]  # A client's error is raised here.
         with kgraph.open(folder) as graph:
             held = {memory.key for memory in graph.memories(prefix="c") if memory.version == 1}
@@ -208,7 +195,7 @@ def large() -> list[list[str]]:
 
 def main() -> None:
     parts = {"calls": calls, "crowd": crowd, "large": large}
-    print(table(["", "Measured", "Target"], [row for name in sys.argv[1:] or parts for row in parts[name]()]))
+    print_table(["", "Measured", "Target"], [row for name in sys.argv[1:] or parts for row in parts[name]()])
 
 
 if __name__ == "__main__":

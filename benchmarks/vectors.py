@@ -22,8 +22,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import kgraph
-from benchmarks.corpora import CACHE, CachedModel, gitbugs, locomo, table
-from benchmarks.retrieval import against_embedding, seconds
+from benchmarks import CACHE
+from benchmarks.corpora import CachedModel, gitbugs, locomo
+from benchmarks.measuring import print_table, seconds
+from benchmarks.retrieval import against_embedding
 from kgraph.graph import Graph
 from kgraph.index.indexes import Indexes
 from kgraph.index.table import Scope
@@ -86,8 +88,8 @@ def main(compressions: list[str]) -> None:
             )
             target = "at most 3 times" if compression == "f16" else ""
             searches.append(against_embedding(graph, questions[::2], compression, target))
-    print(table(["Vector step at 100,000", "Recall@10", "Against NumPy", "Both indexes", "Target"], steps))
-    print(table(["Search at 100,000", "Measured", "Target"], searches))
+    print_table(["Vector step at 100,000", "Recall@10", "Against NumPy", "Both indexes", "Target"], steps)
+    print_table(["Search at 100,000", "Measured", "Target"], searches)
 
 
 if __name__ == "__main__":
