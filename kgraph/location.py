@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-from kgraph.errors import InvalidInput
-
 MEMORY = ":memory:"
 GLOBAL = ":global:"
 
