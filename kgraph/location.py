@@ -48,11 +48,7 @@ def in_repository(path: str) -> str | None:
 
 def locate(given: str | os.PathLike[str] | None = None, start: str = ".") -> str:
     """The store's absolute path: the one given, else `KGRAPH_STORE`, else the repository's, else `.kgraph`."""
-    chosen = (
-        os.fspath(given) if isinstance(given, os.PathLike) else given or os.environ.get("KGRAPH_STORE", "")
-    )
-    if not isinstance(chosen, str) or "\0" in chosen:
-        raise InvalidInput(f"store: give a folder's path or {MEMORY!r}, not {chosen!r:.60}.")
+    chosen = os.fspath(given or os.environ.get("KGRAPH_STORE") or "")
     if chosen == MEMORY:
         return MEMORY
     if chosen:

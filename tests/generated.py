@@ -115,6 +115,9 @@ def python_lines():
     for name, method in inspect.getmembers(kgraph.memoryflow.Emitter, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             yield from signature_lines(f"kgraph.memoryflow.Emitter.{name}", method)
+    for kind in (kgraph.memoryflow.Config, kgraph.memoryflow.Report, kgraph.memoryflow.Version):
+        members = (name for name in dir(kind) if not name.startswith("_") and not hasattr(tuple, name))
+        yield from (f"kgraph.memoryflow.{kind.__name__}.{name}" for name in members)
     yield from signature_lines("kgraph.adapters.langgraph.GraphStore", GraphStore.__init__)
     for name, member in inspect.getmembers(kgraph.Graph):
         if not name.startswith("_"):

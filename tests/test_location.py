@@ -1,10 +1,8 @@
 import os
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import kgraph
 from kgraph import location
 
 POINTERS = st.lists(
@@ -30,9 +28,3 @@ def test_whatever_gits_files_hold_there_is_a_place_for_the_store(tmp_path_factor
     (tree / "real/commondir").write_bytes(common)
     (tree / ".git").write_bytes(git)
     assert os.path.isdir(os.path.dirname(location.locate(start=str(tree))))
-
-
-@pytest.mark.parametrize("store", [5, b"folder", "a\0b"])
-def test_what_is_no_path_is_named(store):
-    with pytest.raises(kgraph.InvalidInput, match="store: "):
-        kgraph.open(store)

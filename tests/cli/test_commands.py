@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import kgraph
 from kgraph.cli.main import load, parser_for
+from kgraph.hooks import faults
 from tests.support import InProcessCommand, WordEmbedder
 
 UNRELATED = [
@@ -132,6 +133,11 @@ def test_an_import_is_reported_even_if_waiting_for_it_fails(quick_cli, embedder,
     monkeypatch.setattr(embedder, "embed", Mock(side_effect=kgraph.Unavailable("No model.")))
     (tmp_path / "notes.csv").write_text("key,value\na,Something\n")
     assert "added" in quick_cli("ingest", tmp_path / "notes.csv", "--wait", code=1).stdout
+
+
+def test_a_hook_that_failed_once_on_a_sound_store_needs_no_mending(quick_cli):
+    faults.record(str(quick_cli.store), "UserPromptSubmit", "timed out")
+    assert "Nothing needs doing" in quick_cli.json("doctor")[-1]["mend"]
 
 
 def test_an_empty_store_name_is_not_the_default_store(quick_cli):

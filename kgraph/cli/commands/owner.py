@@ -37,7 +37,9 @@ def _examine(cli: Invocation) -> list[dict[str, Any]]:
     if owner := wire.find(cli.folder):
         kind = "in the background" if owner["background"] else "a program that opened the graph"
         findings.append(_finding("owner", "ok", f"process {owner['pid']}, kgraph {owner['version']}, {kind}"))
-    mend = "Mend any fault above. Until then the hooks do nothing, and the agent carries on without them."
+    mend = "The agent carried on without that answer. Nothing needs doing unless it recurs."
+    if any(each["status"] == "fault" for each in findings):
+        mend = "Mend the fault above. Until then the agent may have to carry on without the hooks."
     return findings + [_finding("hooks", "warning", fault, mend) for fault in recent(cli.folder)[-5:]]
 
 
