@@ -6,8 +6,6 @@ import sys
 if __name__ == "__main__":
     if os.fork():
         os._exit(0)  # Whoever started it has no child left to wait for.
-    # Arrow imports pandas wherever it is installed, which takes a second, and no DataFrame ever reaches an owner.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
     from kgraph.owner.background import run
 
     run(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

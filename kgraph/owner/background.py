@@ -7,7 +7,9 @@ import socket
 import sys
 import threading
 import time
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import Any
 
 from kgraph import calls, wire
 from kgraph.errors import Error, Unavailable
@@ -26,6 +28,14 @@ def settle_in(store: Store) -> None:
     sys.setswitchinterval(0.0005)
     threading.Thread(target=store.part(Indexes).warm, name="kgraph-warm", daemon=True).start()
     store.part(Database).recover()
+
+
+class _WithoutPandas(PathFinder):
+    """Kùzu imports pandas wherever it is installed. That takes a second, and no DataFrame ever reaches an owner."""
+
+    @classmethod
+    def find_spec(cls, fullname: str, *others: Any, **named: Any) -> ModuleSpec | None:
+        return None if fullname == "pandas" else super().find_spec(fullname, *others, **named)
 
 
 def _open(owner: Owner, reply: Reply) -> None:
@@ -49,6 +59,7 @@ def _idle(owner: Owner, store: Store) -> bool:
 
 def run(folder: str, lock: int, starter: int) -> None:
     os.umask(0o077)
+    sys.meta_path[:] = [_WithoutPandas if each is PathFinder else each for each in sys.meta_path]
     for descriptor in (lock, starter):
         os.set_inheritable(descriptor, False)
     if cache := os.environ.get("KGRAPH_MODEL_CACHE"):
