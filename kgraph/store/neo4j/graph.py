@@ -1,7 +1,9 @@
 """Keeping the graph in Neo4j: Memory nodes, and relationships typed by their relation."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -18,26 +20,13 @@ OTHER_TYPE = "RELATED"
 MAX_TYPES = 10_000
 _PLAIN_RELATION = re.compile(r"[\w-]{1,64}")
 _TIMES = {
-    "occurred_at",
-    "created_at",
-    "updated_at",
-    "expires_at",
-    "last_reinforced",
-    "valid_from",
-    "valid_to",
+    *("occurred_at", "created_at", "updated_at", "expires_at"),
+    *("last_reinforced", "valid_from", "valid_to"),
 }
 _MEMORY = (
     *("id", "namespace", "key", "value", "kind", "tags", "metadata", "source", "agent", "session", "tier"),
-    *(
-        "confidence",
-        "occurred_at",
-        "created_at",
-        "updated_at",
-        "expires_at",
-        "version",
-        "digest",
-        "witness_id",
-    ),
+    *("confidence", "occurred_at", "created_at", "updated_at", "expires_at"),
+    *("version", "digest", "witness_id"),
 )
 _EDGE = (
     *("id", "relation", "confidence", "decay", "last_reinforced", "valid_from", "valid_to"),
@@ -54,13 +43,15 @@ def _properties(names: Sequence[str], start: int) -> str:
 
 
 # Without the hints, a plan made while the graph was empty scans it for every row of the first import.
+# A page's rows name their ends by their places in `$ends`, so that each node is looked up once.
 _ENDS = """
+WITH [n IN $ends | COLLECT {
+    MATCH (m:KgraphMemory {graph: $graph, n: n}) USING INDEX m:KgraphMemory(graph, n) RETURN m
+}[0]] AS ends
 UNWIND $rows AS row
-MATCH (a:KgraphMemory {graph: $graph, n: row[0]}) USING INDEX a:KgraphMemory(graph, n)
-WITH row, a
-MATCH (b:KgraphMemory {graph: $graph, n: row[1]}) USING INDEX b:KgraphMemory(graph, n)
+WITH row, ends[row[0]] AS a, ends[row[1]] AS b WHERE a IS NOT NULL AND b IS NOT NULL
 """
-_DELETE_EDGES = _ENDS + "WITH row, a, b MATCH (a)-[e]->(b) WHERE e.n = row[2] DELETE e"
+_DELETE_EDGES = _ENDS + "MATCH (a)-[e]->(b) WHERE e.n = row[2] DELETE e"
 _CREATE_EDGES = _ENDS + "CREATE (a)-[:$(row[2]) {%s}]->(b)" % _properties(  # noqa: UP031
     ("n", "reinforced_us", "from_us", "to_us", *_EDGE), 3
 )
@@ -90,13 +81,21 @@ def _values(record: Memory | Edge, names: Sequence[str]) -> list[Any]:
 def _edge_row(edge: Edge, kind: str) -> list[Any]:
     start = micros(edge.valid_from) if edge.valid_from else ALWAYS
     end = micros(edge.valid_to) if edge.valid_to else NEVER
-    ends = number(edge.source), number(edge.target)
-    return [*ends, kind, number(edge.id), micros(edge.last_reinforced), start, end, *_values(edge, _EDGE)]
+    return [kind, number(edge.id), micros(edge.last_reinforced), start, end, *_values(edge, _EDGE)]
 
 
 def in_pages(run: Run, statement: str, rows: Sequence[Any]) -> None:
     for start in range(0, len(rows), PAGE):
         run(statement, rows=rows[start : start + PAGE])
+
+
+def _for_edges(run: Run, statement: str, edges: Sequence[Edge], row: Callable[[Edge], list[Any]]) -> None:
+    for start in range(0, len(edges), PAGE):
+        places: defaultdict[str, int] = defaultdict(count().__next__)
+        rows = [
+            [places[edge.source], places[edge.target], *row(edge)] for edge in edges[start : start + PAGE]
+        ]
+        run(statement, ends=list(map(number, places)), rows=rows)
 
 
 class GraphWriter:
@@ -120,8 +119,8 @@ class GraphWriter:
     def apply(self, run: Run, delta: Delta, newest_edge: int) -> None:
         """No edge in the graph has a greater number than `newest_edge`."""
         old = [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= newest_edge]
-        in_pages(run, _DELETE_EDGES, [[number(e.source), number(e.target), number(e.id)] for e in old])
+        _for_edges(run, _DELETE_EDGES, old, lambda edge: [number(edge.id)])
         in_pages(run, _DELETE_MEMORIES, [number(memory.id) for memory in delta.deleted_memories])
         in_pages(run, _PUT_MEMORIES, [[number(m.id), m.key, *_values(m, _MEMORY)] for m in delta.memories])
         types = self._types_of(run, delta.edges)
-        in_pages(run, _CREATE_EDGES, [_edge_row(e, types.get(e.relation, OTHER_TYPE)) for e in delta.edges])
+        _for_edges(run, _CREATE_EDGES, delta.edges, lambda e: _edge_row(e, types.get(e.relation, OTHER_TYPE)))
