@@ -7,8 +7,8 @@ it was learned from that task. An unrelated prompt counts as left alone only if 
 It runs twice. Among 1,000 turns of chat, the other memories have nothing to do with software. With half of them
 Hadoop's bug reports, some are on a prompt's own subject (release notes, a Dockerfile), and still count against it.
 
-The tasks and prompts are made up and model-labelled. The weights and the floor for errors were chosen on the
-first part of each list and the rest was written afterwards; only the floor for prompts was chosen on all of it.
+The tasks and prompts are made up and model-labelled. The rules were chosen with all the tasks and prompts in view,
+and with the first half of the unrelated errors; the second half was held out.
 This measures retrieval, not whether an agent then succeeds.
 """
 
@@ -17,7 +17,8 @@ from collections.abc import Sequence
 from benchmarks import replay
 from benchmarks.measuring import print_table
 
-TUNED_ON = {"tasks": 39, "unrelated prompts": 80, "unrelated errors": 20}
+#: The unrelated errors from this one on were held out.
+HELD_OUT = 30
 
 
 def _share(results: Sequence[bool]) -> str:
@@ -56,13 +57,11 @@ def _measure(title: str, reports: int) -> None:
         ("Unrelated prompts that get nothing", [not reply for reply in prompts], "95%"),
         ("... that get no lesson", ['"lesson-' not in reply for reply in prompts], ""),
         ("Unrelated errors that get no lesson", ['"lesson-' not in reply for reply in errors], ""),
+        ("... of those held out", ['"lesson-' not in reply for reply in errors[HELD_OUT:]], ""),
     ]
-    later = {len(script[name]): count for name, count in TUNED_ON.items()}
-    cells = [
-        [name, target, _share(results), _share(results[later[len(results)] :])]
-        for name, results, target in rows
-    ]
-    print_table([title, "Target", "All", "Written afterwards"], cells)
+    print_table(
+        [title, "Measured", "Target"], [[name, _share(results), target] for name, results, target in rows]
+    )
 
 
 def main() -> None:

@@ -126,7 +126,7 @@ class Memory(Record, kw_only=True, frozen=True):
     # Worked out when read, never stored:
     expired: bool = False
     superseded_by: str | None = None
-    route: str | None = DURABLE
+    route: str = DURABLE
 
     def __hash__(self) -> int:
         return hash((self.id, self.version))

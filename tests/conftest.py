@@ -35,7 +35,7 @@ def private_home():
 
 @pytest.fixture(scope="session")
 def shared():
-    need(SHARED.is_dir(), "needs the public sample data in ../shared/data")
+    need(SHARED.is_dir(), "needs the public sample data; see docs/architecture.md")
     return SHARED
 
 

@@ -66,6 +66,10 @@ class Life(RuleBasedStateMachine):
         self.edges = {edge for edge in self.edges if key not in (edge[0], edge[2])}
         self.folded = {old: new for old, new in self.folded.items() if key not in (old, new)}
 
+    def would_unfold(self, key):
+        """The model knows nothing of undoing a fold, which has tests of its own."""
+        return key in self.folded or key in self.folded.values()
+
     def reached(self, start, steps, relations):
         """The causes of a memory within so many steps."""
         found = frontier = {start}
@@ -81,6 +85,8 @@ class Life(RuleBasedStateMachine):
 
     @rule(key=KEYS, duplicate=st.booleans(), ttl=st.sampled_from([None, None, 3_600]))
     def store(self, key, duplicate, ttl):
+        if self.would_unfold(key):
+            return
         value = SHARED_TEXT if duplicate else f"unique{next(self.serial)}word"
         held = self.held.setdefault(key, Held())
         held.values.append(value)
@@ -109,6 +115,8 @@ class Life(RuleBasedStateMachine):
     @rule(data=st.data(), purge=st.booleans())
     def delete(self, data, purge):
         key = data.draw(st.sampled_from(self.live()))
+        if self.would_unfold(key) and not purge:
+            return
         merged = [old for old, new in self.folded.items() if new == key]
         self.graph.delete(key, purge=purge)
         self.forget(key)

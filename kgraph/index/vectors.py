@@ -22,7 +22,7 @@ _STEP = 256
 _STRIDE, _THREADS = 2_048, min(4, os.cpu_count() or 1)
 #: Finding one candidate in the graph costs as much as scanning this many vectors.
 _SCAN_RATIO = 20
-_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 16, 64, 64
+_CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 16, 64, 96
 #: Candidates beyond those needed, since some will be old versions or fail the filter.
 _SPARE = 20
 _BY_ROW = {"first": "i8", "count": "i4", "stamp": "S32"}

@@ -10,7 +10,7 @@ import msgspec
 
 from kgraph import calls, location, wire
 from kgraph.clock import Clock
-from kgraph.errors import Refused, Unavailable
+from kgraph.errors import InvalidInput, Refused, Unavailable
 from kgraph.graph import Graph
 from kgraph.model import Embedder
 from kgraph.operation import Operation
@@ -114,6 +114,8 @@ def open(
         clock: A function that returns the present time, for tests and simulations.
         embedder: An object with `name`, `width` and `embed(texts)`, in place of the model.
     """
+    if not isinstance(store, str | os.PathLike | None) or "\0" in str(store):
+        raise InvalidInput(f"store: must be the path of a folder, not {store!r:.60}.")
     folder = location.locate(store)
     if folder == location.MEMORY:
         return Graph(InMemory(clock, embedder), session=session)

@@ -20,13 +20,16 @@ _TELLING_TERMS = 3
 #: A name that more memories than this share, and more than one in fifty, points to none of them.
 _COMMON_NAME = 25
 #: Without a vector: the score that a memory needs, on those of the text's words that any memory has.
-_WORDS_ALONE = 0.55
+_WORDS_ALONE = {"prompt": 0.55, "question": 0.35}
 
 
-def _by_words(matches: Matches, rows: Rows, least: float) -> Mask:
-    """Whether each row has at least so many of the terms, and the better part of those that could be matched."""
+def _by_words(matches: Matches, rows: Rows, asked_as: str, telling: int) -> Mask:
+    """Whether each row has a good part of the terms that could be matched. For a prompt, one term is not enough."""
+    least = 1 if asked_as == "question" else max(2, min(_TELLING_TERMS, telling / 2))
     having = np.array([len(set(matches.terms_of(row)) - STOP_WORDS) for row in rows.tolist()])
-    return np.asarray((having >= least) & (matches.scores[rows] >= _WORDS_ALONE * matches.shares.sum()))
+    return np.asarray(
+        (having >= least) & (matches.scores[rows] >= _WORDS_ALONE[asked_as] * matches.shares.sum())
+    )
 
 
 def relevant(
@@ -43,9 +46,7 @@ def relevant(
     )
     found: Mask = np.where(np.isnan(meaning), 0.3 * words, meaning) + _WORDS * words >= bar
     if (unembedded := np.isnan(meaning)).any():
-        found |= unembedded & _by_words(
-            matches, rows, 1 if asked_as == "question" else max(2, min(3, telling / 2))
-        )
+        found |= unembedded & _by_words(matches, rows, asked_as, telling)
     for name in names_in(text):
         term = view.keywords.analyzer.exact(name)
         if term in matches.terms and view.keywords.frequency(term) <= max(_COMMON_NAME, size // 50):

@@ -195,3 +195,9 @@ def test_doctor_reports_health_and_damage(cli, tmp_path):
     assert [memory["key"] for memory in json.loads((tmp_path / "saved.json").read_text())["memories"]] == [
         "other"
     ]
+
+
+@pytest.mark.parametrize("store", [5, "a\0b"])
+def test_a_store_that_is_no_path_is_refused(store):
+    with pytest.raises(kgraph.InvalidInput, match="path of a folder"):
+        kgraph.open(store)
