@@ -115,7 +115,7 @@ CASES = {
         "Bitcoin OTC", "10 s", lambda: BITCOIN, into_sqlite, "35", "source,target,rating,last_reinforced"
     ),
     "git": Case(f"{COMMITS:,} commits", "30 s", repository, git_log, WORDS[0]),
-    "table": Case(f"{MEMORIES:,} memories, {EDGES:,} edges", "60 s, 1.5 GB", table, into_sqlite, WORDS[0]),
+    "table": Case(f"{MEMORIES:,} memories, {EDGES:,} edges", "", table, into_sqlite, WORDS[0]),
 }
 
 

@@ -12,7 +12,7 @@ from kgraph.errors import InvalidInput
 
 FILE_NAME = "config.yaml"
 Positive = Annotated[int, msgspec.Meta(gt=0)]
-Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=1_000_000_000)]
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -161,7 +161,7 @@ def _convert(value: Any, kind: Any, origin: str) -> Any:
         value = _parse_yaml(value, origin)
     try:
         return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidInput(f"{origin}: {error}.{hint}") from None
 
 
@@ -176,6 +176,10 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         place = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "not UTF-8 text"
         raise InvalidInput(f"{origin}{place}: this is not valid YAML ({problem}).") from None
+    except (RecursionError, OverflowError, ValueError):
+        raise InvalidInput(
+            f"{origin}: this is nested too deeply, or has an escape for no character."
+        ) from None
 
 
 def _read_file(path: Path, known: Mapping[str, object]) -> dict[str, tuple[Any, str]]:

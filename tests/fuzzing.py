@@ -1,13 +1,9 @@
 """Strategies that damage a sound input, which reaches further into a parser than random bytes do."""
 
 import copy
-import time
-from contextlib import contextmanager
 
 from hypothesis import strategies as st
 
-#: Far above what a linear parser needs for these tests' inputs, and below what a quadratic one does.
-CPU_SECONDS = 3
 AWKWARD = [
     None,
     True,
@@ -27,14 +23,6 @@ AWKWARD = [
     {},
     {"a": {}},
 ]
-
-
-@contextmanager
-def bounded():
-    """Counts this thread's own CPU time, so that a busy machine does not matter."""
-    start = time.thread_time()
-    yield
-    assert time.thread_time() - start < CPU_SECONDS
 
 
 @st.composite

@@ -9,7 +9,7 @@ from kgraph.errors import InvalidInput
 def test_variables_override_the_file(tmp_path):
     lines = [
         "\ufeffBackend: Ladybug",
-        "idle-seconds: 5",
+        "idle-timeout: 5",
         "neo4j:",
         "  password: 0123",
         "memory.backend: composite",
@@ -28,6 +28,9 @@ def test_variables_override_the_file(tmp_path):
         ("backnd: kuzu", "no setting 'backnd'. Did you mean 'backend'"),
         ("compression: zip", "Choose from f16, i8"),
         ("idle_timeout: -1", "idle_timeout"),
+        ("owner_timeout: inf", "owner_timeout"),
+        ('backend: "\\ud800"', "backend"),
+        pytest.param("- " * 2_000, "nested too deeply", id="nested"),
         ("a: [", "line 1: this is not valid YAML"),
         ("- a", "name: value"),
         ("encryption_key: abc", "KGRAPH_ENCRYPTION_KEY"),

@@ -63,7 +63,7 @@ class Byte(Half):
     rescored = 10
 
     def encode(self, vectors: Floats) -> Codes:
-        return np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)  # type: ignore[no-any-return]
+        return np.asarray(np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))), np.int8)
 
     def in_graph(self, codes: Codes) -> Codes:
         return codes

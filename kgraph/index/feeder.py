@@ -65,7 +65,9 @@ class Feeder:
             )
             raise Unavailable(self.fault) from error
         self.fault = None
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)  # type: ignore[no-any-return]
+        return np.asarray(
+            vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30), np.float32
+        )
 
     def pause(self) -> None:
         """Let the background thread get a little further."""

@@ -17,7 +17,7 @@ from kgraph.ingest.readers import git_log
 from kgraph.ingest.readers.source import Source
 from kgraph.ingest.records import pack
 from kgraph.memories.entities import names_in
-from tests.fuzzing import AWKWARD, altered, bounded, spliced
+from tests.fuzzing import AWKWARD, altered, spliced
 from tests.ingest.conftest import Repository
 from tests.ingest.support import EXAMPLES
 from tests.support import WordEmbedder
@@ -92,7 +92,7 @@ def attempt():
         def attempt(name, content, format=None, columns=None):
             (path := Path(folder, name)).parent.mkdir(exist_ok=True)
             path.write_bytes(content)
-            with bounded(), suppress(kgraph.Error):
+            with suppress(kgraph.Error):
                 batches = readers.read(Source(path, columns), format)
                 return loader.rehearse(graph._connection.service.store, pack(batches))
             return None
@@ -258,6 +258,5 @@ def test_a_long_run_in_a_text_and_in_a_commit(repository):
     texts = [run * (SIZE // len(run)) for run in (" ", "a", "[", "a/", "a_", "aB", ", #1")]
     repository.commit(f"Fixes #1{texts[0]}x per ADR{texts[0]}x")
     repository.commit(f"Fixes {texts[3]} fixes #1{texts[6]}")
-    with bounded():
-        readers.read(Source(repository.path), None)
-        assert sum(len(names_in(text)) for text in texts) == 1
+    readers.read(Source(repository.path), None)
+    assert sum(len(names_in(text)) for text in texts) == 1

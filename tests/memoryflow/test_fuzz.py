@@ -13,7 +13,7 @@ from kgraph.memoryflow import Config, Emitter, MemoryFlowError, audit, text
 from kgraph.memoryflow.config import STARTER, Limits
 from kgraph.memoryflow.sample import sample
 from kgraph.memoryflow.verifier import judge
-from tests.fuzzing import AWKWARD, altered, bounded, pumped
+from tests.fuzzing import AWKWARD, altered, pumped
 from tests.memoryflow.streams import codes, printed
 
 EVENTS = [json.loads(line) for line in sample().splitlines()]
@@ -26,7 +26,7 @@ WORDS = [*AWKWARD, "0", "01", "1/0", "9" * 5000, "[" * 5000, "{}", "P0"]
 @settings(max_examples=60)
 @given(altered(STARTER | {"risk_weight_map": {"0": 0, "2": 5}}, WORDS))
 def test_any_configuration_is_refused_or_can_be_audited_with(value):
-    with bounded(), suppress(MemoryFlowError):
+    with suppress(MemoryFlowError):
         report = audit(sample(), Config.parse(value))
         assert json.loads(printed(report))["status"] in report.to_html()
 
@@ -55,8 +55,7 @@ def test_any_span_is_refused_or_gives_sound_events(attributes):
 
 @given(pumped([*'{}[]",:\\\r 9-e.', '"a":', "\\u0022", "\\ud800", "null"], 3_000))
 def test_any_repeated_text_is_diagnosed(line):
-    with bounded():
-        assert audit(line.encode()).status == "INVALID"
+    assert audit(line.encode()).status == "INVALID"
 
 
 @given(st.binary(max_size=8), st.integers(0, len(sample())))

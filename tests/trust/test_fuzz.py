@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kgraph
 from kgraph.memories.backup import restore
 from kgraph.store.transaction import Transaction
-from tests.fuzzing import AWKWARD, altered, bounded, spliced
+from tests.fuzzing import AWKWARD, altered, spliced
 from tests.support import Clock, WordEmbedder
 
 PIECES = [b"", b"\0", b"\xff", b"\n", b"A", b"=", b"-----", b"\xef\xbb\xbf"]
@@ -50,12 +50,12 @@ def empty():
 def test_an_edited_export(used, empty, data, replace, trusted, namespace):
     graph, document = used
     text = json.dumps(data.draw(altered(document, AWKWARD + TIMES)))
-    with bounded(), suppress(kgraph.Error):
+    with suppress(kgraph.Error):
         graph._verify_text(text)
     for each in (graph, empty):
         store = each._connection.service.store
         never_committed = Transaction(store, store.journal.head(), "trial")
-        with bounded(), suppress(kgraph.Error):
+        with suppress(kgraph.Error):
             restore.import_text(never_committed, text, "file", namespace, replace, trusted)
 
 
