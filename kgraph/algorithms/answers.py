@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -23,18 +24,18 @@ if TYPE_CHECKING:
 F = TypeVar("F")
 #: The docstring lines of the options that every algorithm takes.
 _SHARED_OPTIONS = """\
-        at: The time at which to weigh the edges, of those valid then; by default now.
-        relation: Follow only this relation, or these.
-        min_strength: Follow only edges at least this strong.
-        without: Answer as if these were not there: memories, edges, edge ids, or `a -> b` for the edges from a to b.
-        trusted: Follow only edges that a trusted witness has signed.
-        engine: `cypher` runs in the database and `projection` on arrays in memory, with the same answers.
-            `auto` takes the projection once it is loaded."""
+    at: The time at which to weigh the edges, of those valid then; by default now.
+    relation: Follow only this relation, or these.
+    min_strength: Follow only edges at least this strong.
+    without: Answer as if these were not there: memories, edges, edge ids, or `a -> b` for the edges from a to b.
+    trusted: Follow only edges that a trusted witness has signed.
+    engine: `cypher` runs in the database and `projection` on arrays in memory, with the same answers.
+        `auto` takes the projection once it is loaded."""
 
 
 def with_shared_options(function: F) -> F:
     """Completes the `Args` section, which must end the docstring."""
-    function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n{_SHARED_OPTIONS}\n    "
+    function.__doc__ = f"{inspect.getdoc(function)}\n{_SHARED_OPTIONS}"
     return function
 
 

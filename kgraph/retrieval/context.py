@@ -1,5 +1,6 @@
 """The block that an agent puts in its prompt: the memories that matter, their causes and their fixes."""
 
+import inspect
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -41,14 +42,14 @@ _CAUSES = sorted(CAUSAL - {"supersedes"})
 _TASK_CHARACTERS = 20_000
 _ARGUMENTS = """
 
-    Args:
-        task: What the agent is about to do, such as the user's prompt.
-        budget: The most tokens to use, counted cautiously.
-        namespace: Only these namespaces; by default, all.
-        tags: Only memories that have all of these.
-        exclude: The ids of memories that the prompt holds already.
-        task_id: The task that this is for, so that its `feedback` reaches what was shown.
-    """
+Args:
+    task: What the agent is about to do, such as the user's prompt.
+    budget: The most tokens to use, counted cautiously.
+    namespace: Only these namespaces; by default, all.
+    tags: Only memories that have all of these.
+    exclude: The ids of memories that the prompt holds already.
+    task_id: The task that this is for, so that its `feedback` reaches what was shown.
+"""
 
 
 def context(
@@ -88,7 +89,7 @@ def context_details(
 
 
 for _function in (context, context_details):
-    _function.__doc__ = f"{_function.__doc__}{_ARGUMENTS}"
+    _function.__doc__ = f"{inspect.getdoc(_function)}{_ARGUMENTS}"
 
 
 def note_left_out(found: Context) -> None:
