@@ -141,7 +141,7 @@ class Follower(Generic[V]):
         #: Whether the view had to be built, since no files of a clean close were found.
         self.built = False
         self._view: V | None = None
-        self._on_disk = False
+        self._on_disk = self._ready = False
         self._closed = False
         self._advancing = threading.RLock()
         self._lock = _Lock()
@@ -187,14 +187,14 @@ class Follower(Generic[V]):
             return self._advance(target, None)
 
     def _advance(self, target: int, folder: Path | None) -> V:
-        opening = self._view is None
         view = self._view or self._open(folder)
         while self.position < target:
             until = min(target, self.position + view.batch)
             with uncollected():
                 self._apply(view, Delta.of(self._feed.changes(self.position, until)), until)
-        if opening:
+        if not self._ready:
             view.ready()
+            self._ready = True
         if view.worn():
             self.discard()
             self._view = self._view or self._open(folder)
@@ -213,7 +213,7 @@ class Follower(Generic[V]):
 
     def _open(self, folder: Path | None) -> V:
         position = self._saved_position(folder) if folder else None
-        self.built = position is None
+        self.built, self._ready = position is None, False
         if folder and position is None:
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(0o700, exist_ok=True)
