@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -43,18 +43,22 @@ def _properties(names: Sequence[str], start: int) -> str:
 
 
 # Without the hints, a plan made while the graph was empty scans it for every row of the first import.
+_DELETE_EDGES = """
+UNWIND $rows AS row
+MATCH (a:KgraphMemory {graph: $graph, n: row[0]}) USING INDEX a:KgraphMemory(graph, n)
+WITH row, a
+MATCH (b:KgraphMemory {graph: $graph, n: row[1]}) USING INDEX b:KgraphMemory(graph, n)
+WITH row, a, b MATCH (a)-[e]->(b) WHERE e.n = row[2] DELETE e
+"""
 # A page's rows name their ends by their places in `$ends`, so that each node is looked up once.
-_ENDS = """
-WITH [n IN $ends | COLLECT {
-    MATCH (m:KgraphMemory {graph: $graph, n: n}) USING INDEX m:KgraphMemory(graph, n) RETURN m
-}[0]] AS ends
+_CREATE_EDGES = f"""
+WITH [n IN $ends | COLLECT {{
+    MATCH (m:KgraphMemory {{graph: $graph, n: n}}) USING INDEX m:KgraphMemory(graph, n) RETURN m
+}}[0]] AS ends
 UNWIND $rows AS row
 WITH row, ends[row[0]] AS a, ends[row[1]] AS b WHERE a IS NOT NULL AND b IS NOT NULL
+CREATE (a)-[:$(row[2]) {{{_properties(("n", "reinforced_us", "from_us", "to_us", *_EDGE), 3)}}}]->(b)
 """
-_DELETE_EDGES = _ENDS + "MATCH (a)-[e]->(b) WHERE e.n = row[2] DELETE e"
-_CREATE_EDGES = _ENDS + "CREATE (a)-[:$(row[2]) {%s}]->(b)" % _properties(  # noqa: UP031
-    ("n", "reinforced_us", "from_us", "to_us", *_EDGE), 3
-)
 _DELETE_MEMORIES = """
 UNWIND $rows AS n
 MATCH (m:KgraphMemory {graph: $graph, n: n}) USING INDEX m:KgraphMemory(graph, n)
@@ -89,13 +93,14 @@ def in_pages(run: Run, statement: str, rows: Sequence[Any]) -> None:
         run(statement, rows=rows[start : start + PAGE])
 
 
-def _for_edges(run: Run, statement: str, edges: Sequence[Edge], row: Callable[[Edge], list[Any]]) -> None:
+def _create_edges(run: Run, edges: Sequence[Edge], types: Mapping[str, str]) -> None:
     for start in range(0, len(edges), PAGE):
         places: defaultdict[str, int] = defaultdict(count().__next__)
         rows = [
-            [places[edge.source], places[edge.target], *row(edge)] for edge in edges[start : start + PAGE]
+            [places[edge.source], places[edge.target], *_edge_row(edge, types.get(edge.relation, OTHER_TYPE))]
+            for edge in edges[start : start + PAGE]
         ]
-        run(statement, ends=list(map(number, places)), rows=rows)
+        run(_CREATE_EDGES, ends=list(map(number, places)), rows=rows)
 
 
 class GraphWriter:
@@ -119,8 +124,7 @@ class GraphWriter:
     def apply(self, run: Run, delta: Delta, newest_edge: int) -> None:
         """No edge in the graph has a greater number than `newest_edge`."""
         old = [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= newest_edge]
-        _for_edges(run, _DELETE_EDGES, old, lambda edge: [number(edge.id)])
+        in_pages(run, _DELETE_EDGES, [[number(e.source), number(e.target), number(e.id)] for e in old])
         in_pages(run, _DELETE_MEMORIES, [number(memory.id) for memory in delta.deleted_memories])
         in_pages(run, _PUT_MEMORIES, [[number(m.id), m.key, *_values(m, _MEMORY)] for m in delta.memories])
-        types = self._types_of(run, delta.edges)
-        _for_edges(run, _CREATE_EDGES, delta.edges, lambda e: _edge_row(e, types.get(e.relation, OTHER_TYPE)))
+        _create_edges(run, delta.edges, self._types_of(run, delta.edges))
