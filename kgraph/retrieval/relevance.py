@@ -41,9 +41,9 @@ def relevant(
     telling = len(view.keywords.analyzer.query(text).keys() - STOP_WORDS)
     if not telling and asked_as == "prompt":
         return np.zeros(len(rows), bool)
-    words = np.minimum(matches.scores[rows], 1) * min(
-        1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1)
-    )
+    # Repeating one of the text's words does not make up for lacking another.
+    words = np.minimum(matches.scores[rows], matches.coverage(matches.bits[rows]))
+    words *= min(1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1))
     found: Mask = np.where(np.isnan(meaning), 0.3 * words, meaning) + _WORDS * words >= bar
     if (unembedded := np.isnan(meaning)).any():
         found |= unembedded & _by_words(matches, rows, asked_as, telling)

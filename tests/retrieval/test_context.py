@@ -41,6 +41,15 @@ def test_nothing_relevant_gives_nothing(incident):
     assert [incident.context(task) for task in ("bake some bread", "", "is")] == [""] * 3
 
 
+def test_repeating_a_word_does_not_make_up_for_lacking_another(graph, embedder):
+    task = "sort this list alphabetically"
+    near, far = embedder.embed([task, "ranges"])
+    graph.store("ranges", "Sort the list, sort the list, sort the list", embedding=0.14 * near + 0.99 * far)
+    assert graph.context(task) == ""
+    graph.store("names", "Sort the list alphabetically", embedding=0.14 * near + 0.99 * far)
+    assert [item.memory.key for item in graph.context_details(task).items] == ["names"]
+
+
 def test_every_budget_is_kept_with_whole_lines(incident):
     whole = incident.context(TASK).splitlines()
     sizes = set()
