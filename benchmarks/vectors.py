@@ -5,7 +5,7 @@ text of two of them, and its vector mixes theirs with noise that has the covaria
 the real questions. Recall@10 is against NumPy's exact float32 search, which is also the baseline for time. The vector
 step is the index's own look-up, rescoring included; the whole search goes through the public API and the real model.
 
-The first run builds a store for each compression, which takes ten minutes or more; later runs read benchmarks/.cache.
+The first run builds a store for each compression, which takes some minutes; later runs read benchmarks/.cache.
 """
 
 import os
