@@ -193,8 +193,9 @@ def _has_causes(store: Store, memory: Memory) -> bool:
         ", ".join(f"'{each}'" for each in group)
         for group in (CAUSE_IS_SOURCE, set(_CAUSES) - CAUSE_IS_SOURCE)
     )
-    where = f"(target = ?1 AND relation IN ({inward})) OR (source = ?1 AND relation IN ({outward}))"
-    return bool(store.catalog.rows(f"SELECT 1 FROM edges WHERE {where} LIMIT 1", number(memory.id)))
+    where = f"(target = ? AND relation IN ({inward})) OR (source = ? AND relation IN ({outward}))"
+    n = number(memory.id)
+    return bool(store.catalog.rows(f"SELECT 1 FROM edges WHERE {where} LIMIT 1", n, n))
 
 
 def _causes(store: Store, memory: Memory, skip: Callable[[Memory], bool]) -> list[Chain]:

@@ -10,14 +10,14 @@ from kgraph.store.catalog import Catalog
 _DECODER = msgspec.json.Decoder(list[Edge])
 _QUERY = """
 SELECT group_concat(record) FROM (
-    SELECT * FROM (SELECT record FROM edges WHERE source = ?1 AND relation != 'mentions' ORDER BY target DESC LIMIT ?2)
-    UNION ALL SELECT * FROM (SELECT record FROM edges WHERE target = ?1 ORDER BY n DESC LIMIT ?2)
+    SELECT * FROM (SELECT record FROM edges WHERE source = ? AND relation != 'mentions' ORDER BY target DESC LIMIT ?)
+    UNION ALL SELECT * FROM (SELECT record FROM edges WHERE target = ? ORDER BY n DESC LIMIT ?)
 )"""
 
 
 def links(catalog: Catalog, memory: str, at: datetime, limit: int) -> list[Edge]:
     """The newest edges out of a memory and into it that hold now, but not those to what it mentions."""
-    text = catalog.rows(_QUERY, number(memory), limit)[0][0]
+    text = catalog.rows(_QUERY, number(memory), limit, number(memory), limit)[0][0]
     return [edge for edge in _DECODER.decode(f"[{text}]") if holds(edge, at)] if text else []
 
 

@@ -200,6 +200,7 @@ class Catalog(View):
                 self._db.commit()
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
+        """Use plain `?` placeholders: early releases of Python 3.12 warn of numbered ones."""
         with self._lock:
             try:
                 return self._db.execute(query, parameters).fetchall()
