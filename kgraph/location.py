@@ -138,7 +138,7 @@ def _may_hold_memories(folder: str) -> bool:
     try:
         if os.path.exists(log) and os.path.getsize(log):
             return True  # It has been written to since it was last closed.
-        with open(os.path.join(folder, "views", "catalog", "closed.json"), "rb") as file:
+        with open(os.path.join(folder, "views", "catalog", "saved.json"), "rb") as file:
             return bool(json.load(file)["position"])
     except (OSError, ValueError, KeyError, TypeError):
         return True

@@ -21,7 +21,7 @@ from kgraph.memoryflow.findings import gravest_first
 from kgraph.memoryflow.state import LateReference
 from kgraph.memoryflow.verifier import judge
 from kgraph.model import DEFAULT_NAMESPACE, Memory, Time
-from kgraph.store.changes import unseal
+from kgraph.store.changes import decode
 from kgraph.store.store import Store
 from kgraph.store.usage import Usage
 
@@ -184,7 +184,7 @@ def _audit_store(
 
 
 def _last_known(store: Store, memory: str) -> Memory | None:
-    past = (change.record for change in unseal(reversed(store.journal.about(memory)), store.journal.codec))
+    past = (change.record for change in decode(reversed(store.journal.about(memory))))
     return next((record for record in past if isinstance(record, Memory) and record.key), None)
 
 

@@ -12,7 +12,7 @@ from kgraph import calls
 from kgraph.clock import micros
 from kgraph.memories import validity
 from kgraph.model import Edge, Memory, bounds, is_adopted
-from kgraph.store.changes import SealedChange, unseal
+from kgraph.store.changes import Entry, decode
 from kgraph.store.store import Store
 from kgraph.store.usage import Usage
 
@@ -80,18 +80,18 @@ def steps(store: Store) -> list[Step]:
     """The changes that bear on what is stored and what still stands."""
     found, last = [], store.acknowledged
     for entry in store.journal.entries(0, last):
-        if step := _step(store, entry):
+        if step := _step(entry):
             found.append(step)
         if entry.number % 20_000 == 0:
             calls.progress("Reading the journal", entry.number, last)
     return found
 
 
-def _step(store: Store, entry: SealedChange) -> Step | None:
-    when = (entry.number, entry.time // 1000, entry.request)
+def _step(entry: Entry) -> Step | None:
+    when = (entry.number, entry.block.time // 1000, entry.block.request)
     if entry.action == "memory.delete":
         return Removal(*when, entry.subject)
-    record = next((change.record for change in unseal([entry], store.journal.codec)), None)
+    record = next((change.record for change in decode([entry])), None)
     if isinstance(record, Edge) and record.relation == "supersedes":
         periods = [(milliseconds(start), milliseconds(end)) for start, end in validity.periods(record)]
         changes = [milliseconds(time) for time in bounds(record)]
@@ -100,7 +100,7 @@ def _step(store: Store, entry: SealedChange) -> Step | None:
     if entry.action != "memory.put":
         return None
     # The header's digest is salted: it outlives a purge, and a short value cannot be guessed from it.
-    header = (*when, entry.subject, f"sha256:{entry.digest.hex()}", f"sha256:{entry.head.hash.hex()}")
+    header = (*when, entry.subject, f"sha256:{entry.digest.hex()}", f"sha256:{entry.block.head.hash.hex()}")
     if not isinstance(record, Memory):
         return Put(*header)
     if not record.version:

@@ -43,6 +43,7 @@ class SearchView(View):
     """Hold `lock` to read it. Everything derived from users' text is kept here, so it goes when the view does."""
 
     batch = 500
+    is_quick_to_load = False
 
     def __init__(self, store: Store, folder: Path | None) -> None:
         self._store, self._folder = store, folder
@@ -76,11 +77,10 @@ class SearchView(View):
         elif width:
             self._vectors = Vectors.restore(folder, METHODS[compression], width, self._originals)
 
-    def close(self, *, save: bool) -> None:
+    def save(self) -> None:
         with self.lock:
-            self.queries.clear()
-            self._answers.clear()
-            if save and self._changed and (folder := self._folder):
+            if self._changed and (folder := self._folder):
+                self._changed = False
                 self.table.order_sessions()
                 np.savez(folder / "table.npz", allow_pickle=False, **self.table.columns.arrays())
                 (folder / "keywords.bin").write_bytes(msgspec.msgpack.encode(self.keywords.postings))
@@ -92,6 +92,11 @@ class SearchView(View):
                 else:
                     for name in ("vectors.npz", "graph.usearch"):
                         (folder / name).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        with self.lock:
+            self.queries.clear()
+            self._answers.clear()
 
     # Following the journal
 

@@ -14,7 +14,7 @@ from kgraph.memories import reconcile
 from kgraph.memories.reconcile import R
 from kgraph.model import Edge, Memory
 from kgraph.store.catalog import Filter
-from kgraph.store.changes import JournalChange, unseal
+from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
@@ -53,7 +53,7 @@ def _is_imported(tx: Transaction, change: JournalChange) -> bool:
     run = tx.note(_RUNS, change.time.isoformat())
     if not run or change.request in run.data:
         return run is not None
-    return all(entry.request not in run.data for entry in tx.store.journal.about(run.id))
+    return all(entry.block.request not in run.data for entry in tx.store.journal.about(run.id))
 
 
 class Past(Generic[R]):
@@ -70,7 +70,7 @@ class Past(Generic[R]):
         self.since_import: list[R] = []
         self.reinforced: list[datetime] = []
         last = None
-        for change in unseal(tx.store.journal.about(record.id), tx.store.journal.codec):
+        for change in decode(tx.store.journal.about(record.id)):
             if not change.deleted:
                 self._add(tx, change, last)
                 last = change

@@ -132,7 +132,7 @@ class Caretaker:
         store, journal = self._store, self._store.journal
         if not store.acknowledged or not journal.lease("consolidation", 2 * _CHECK_SECONDS):
             return
-        now, last = micros(store.now()), int(journal.meta(_LAST_RUN) or next(journal.entries(0, 1)).time)
+        now, last = micros(store.now()), int(journal.meta(_LAST_RUN) or next(journal.blocks(0, 1)).time)
         if abs(now - last) >= SECONDS_PER_DAY * 1_000_000:  # The last run's clock may have been far ahead.
             done = write(store, consolidate, Consolidation)
             journal.set_meta(_LAST_RUN, str(now))

@@ -12,7 +12,7 @@ from kgraph.errors import InvalidInput
 from kgraph.memories import fields, filters, history
 from kgraph.model import Edge, Memory, Record, Texts, Time
 from kgraph.store.catalog import Filter
-from kgraph.store.changes import JournalChange, unseal
+from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 
 MAX_WAIT_SECONDS = 60
@@ -76,7 +76,7 @@ def _between(store: Store, after: int, until: int, chosen: Filter | None) -> Ite
     selection = _Selection(store, chosen) if chosen else None
     for start in range(after, until, _PAGE):
         entries = list(store.journal.entries(start, min(until, start + _PAGE)))
-        for each in unseal(entries, store.journal.codec):
+        for each in decode(entries):
             if selection and not selection.includes(each):
                 continue
             if isinstance(each.record, Memory):

@@ -4,13 +4,13 @@ from kgraph import calls
 from kgraph.errors import Ambiguous
 from kgraph.model import Memory, Ref
 from kgraph.store import references
-from kgraph.store.changes import JournalChange, unseal
+from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 
 
 def changes_of(store: Store, record_id: str) -> list[JournalChange]:
     entries = [entry for entry in store.journal.about(record_id) if entry.number <= store.acknowledged]
-    return list(unseal(entries, store.journal.codec))
+    return list(decode(entries))
 
 
 def lives(store: Store, ref: Ref, namespace: str | None) -> list[str]:

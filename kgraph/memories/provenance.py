@@ -7,7 +7,7 @@ from datetime import datetime
 from kgraph.clock import micros
 from kgraph.memories import history
 from kgraph.model import EXPERIENCE, LESSONS, Edge, Memory
-from kgraph.store.changes import unseal
+from kgraph.store.changes import decode
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
@@ -40,7 +40,7 @@ def own_evidence(store: Store, memories: Collection[str]) -> list[str]:
     if not any(is_learned(memory) and memory.kind == "lesson" for memory in past):
         return []
     entries = (entry for entry in store.journal.entries(0, store.acknowledged) if entry.action == "edge.put")
-    edges = [each.record for each in unseal(entries, store.journal.codec) if isinstance(each.record, Edge)]
+    edges = [each.record for each in decode(entries) if isinstance(each.record, Edge)]
     found = {edge.target for edge in edges if edge.relation == "derived-from" and edge.source in memories}
     found |= {edge.source for edge in edges if edge.relation == "supports" and edge.target in memories}
     found |= {edge.target for edge in edges if edge.relation == "fixes" and edge.source in found}

@@ -17,7 +17,7 @@ from kgraph.errors import Conflict
 from kgraph.memories import links, validity
 from kgraph.memories.tombstones import Tombstones
 from kgraph.model import TRACK_RECORD, Edge, Memory, has_expired, is_mention, is_placeholder, strength
-from kgraph.store.changes import ERASURE, memories_of, unseal
+from kgraph.store.changes import ERASURE, decode, memories_of
 from kgraph.store.references import ALIAS, Lookup, alias_name, merged_by
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -33,7 +33,7 @@ TASKS_KEPT = 50
 
 def versions(store: Store, identity: str) -> list[Any]:
     """Every state that a record has had in the store, unless it was purged."""
-    changes = unseal(store.journal.about(identity), store.journal.codec)
+    changes = decode(store.journal.about(identity))
     return [change.record for change in changes if not change.deleted]
 
 
@@ -203,7 +203,7 @@ def _unlinked(store: Store) -> dict[tuple[str, str, str], datetime]:
     )
     removed: dict[tuple[str, str, str], datetime] = {}
     write, attached = None, dict[str, list[tuple[str, str, str]]]()
-    for change in unseal(deletions, store.journal.codec):
+    for change in decode(deletions):
         if (change.request, change.time) != write:
             write, attached = (change.request, change.time), {}
         record = change.record

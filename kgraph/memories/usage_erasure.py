@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from kgraph.memories.provenance import is_learned
 from kgraph.model import Memory
-from kgraph.store.changes import unseal
+from kgraph.store.changes import decode
 from kgraph.store.store import Store
 from kgraph.store.usage import Usage
 
@@ -42,9 +42,9 @@ def forget(store: Store, memories: list[str]) -> None:
     """Call this while the journal still has the text of these memories."""
     journal, usage = store.journal, store.usage
     entries = [entry for each in memories for entry in journal.about(each)]
-    past = [change.record for change in unseal(entries, journal.codec)]
+    past = [change.record for change in decode(entries)]
     # Once another server has erased the text, there is no telling which events held it.
-    unknown = journal.shared and any(entry.body is None for entry in entries)
+    unknown = journal.shared and any(entry.record is None for entry in entries)
     stored = [memory for memory in past if isinstance(memory, Memory) and memory.version]
     keys = {memory.key for memory in stored}
     sessions = {memory.session for memory in stored if is_learned(memory)}

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from kgraph import calls
 from kgraph.migrations import lessons, upkeep
 from kgraph.model import Edge, Memory
-from kgraph.store.changes import UPGRADE_FROM, unseal
+from kgraph.store.changes import UPGRADE_FROM, decode
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction, write
 
@@ -24,7 +24,7 @@ def upgrade(store: Store) -> None:
 
 def _from_format_1(tx: Transaction) -> None:
     journal = tx.store.journal
-    seen = {(entry.request.startswith(_REQUEST), entry.action) for entry in journal.entries()}
+    seen = {(entry.block.request.startswith(_REQUEST), entry.action) for entry in journal.entries()}
     if any(done for done, _ in seen):
         return
     if any(action.endswith(".delete") for _, action in seen):
@@ -47,7 +47,7 @@ def _undo_upkeep(tx: Transaction) -> None:
         reply = journal.reply(request)
         return bool(reply) and not reply.startswith(b'[{"removed":')
 
-    unwanted, missing = upkeep.repairs(list(unseal(journal.entries(), journal.codec)), by_user)
+    unwanted, missing = upkeep.repairs(list(decode(journal.entries())), by_user)
     for record in unwanted:
         tx.delete(record)
     for record in missing:

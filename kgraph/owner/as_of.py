@@ -26,7 +26,7 @@ class Replays(Generic[T]):
         journal = self._store.journal
         position = min(journal.number_at(micros(time)), latest)
         if position == 0:
-            first = next(journal.entries(0, min(1, latest)), None)
+            first = next(journal.blocks(0, min(1, latest)), None)
             began = (
                 f"its first write was at {from_micros(first.time):%Y-%m-%d %H:%M:%S} UTC"
                 if first

@@ -18,7 +18,8 @@ from kgraph.errors import Conflict, Damaged, Refused
 from kgraph.model import Note, Record
 from kgraph.owner.owner import Owner
 from kgraph.store import files, journal_copy, placement, sqlite_journal
-from kgraph.store.changes import ERASURE, Plain, SealedChange, unseal
+from kgraph.store.chain import entries_of
+from kgraph.store.changes import ERASURE, Block, Plain, decode
 from kgraph.store.embedded import is_encrypted, open_embedded
 from kgraph.store.journal import Journal
 from kgraph.store.sqlite_journal import SqliteJournal
@@ -137,11 +138,10 @@ def _copy(
     """`shared` is whichever of the two is in Neo4j."""
     resumed, head = target.head().number, source.head()
 
-    def erase(batch: Sequence[SealedChange]) -> None:
+    def erase(batch: Sequence[Block]) -> None:
         """What has been purged since an earlier run must not stay in that run's part of the copy."""
-        for change in unseal(
-            (entry for entry in batch if resumed and entry.action == "note.put"), source.codec
-        ):
+        entries = (entry for block in batch if resumed for entry in entries_of(block, source.codec))
+        for change in decode(entry for entry in entries if entry.action == "note.put"):
             if isinstance(note := change.record, Note) and note.topic == ERASURE:
                 target.erase(note.data["memories"], note.data["until"])
 

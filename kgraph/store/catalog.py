@@ -229,7 +229,7 @@ class Catalog(Tables):
 
     def witnessed(self) -> list[Memory | Edge]:
         """The records that name a witness."""
-        where = "json_extract(record, '$.witness_id') IS NOT NULL"
+        where = "json_extract(rest, '$.witness_id') IS NOT NULL"
         return [*self._select(Memory, where), *self._select(Edge, where)]
 
     # Memories
@@ -260,12 +260,12 @@ class Catalog(Tables):
         return msgspec.json.decode(self._rows(query, namespace)[0][0], type=dict[str, str])
 
     def with_metadata(self, namespace: str, name: str) -> list[Memory]:
-        where = "namespace = ? AND json_extract(record, ?) IS NOT NULL"
+        where = "namespace = ? AND json_extract(rest, ?) IS NOT NULL"
         return self._select(Memory, where, namespace, f"$.metadata.{name}")
 
     def only_adding(self, namespace: str) -> list[Memory]:
         """The commits whose every edge to a file says that they added it."""
-        adding = "min(json_extract(record, '$.evidence') LIKE 'commit ____________ added %')"
+        adding = "min(json_extract(rest, '$.evidence') LIKE 'commit ____________ added %')"
         sources = f"SELECT source FROM edges WHERE relation = 'changed' GROUP BY source HAVING {adding}"
         return self._select(Memory, f"namespace = ? AND n IN ({sources})", namespace)
 
@@ -279,7 +279,7 @@ class Catalog(Tables):
     def files(self, name: str) -> list[Memory]:
         """The files of imported repositories that have this name, in any folder but the top one."""
         is_changed = "EXISTS (SELECT 1 FROM edges WHERE target = memories.n AND relation = 'changed')"
-        is_file = f"(json_extract(record, '$.source') GLOB 'git:*' OR {is_changed})"
+        is_file = f"(memories.source GLOB 'git:*' OR {is_changed})"
         return self._few(Memory, f"instr(key, '/') AND {FILE_NAME} = ? AND {is_file}", name)
 
     def entity_keys(self) -> set[str]:
@@ -368,7 +368,7 @@ class Catalog(Tables):
 
     def stored_keys(self, namespace: str) -> set[str]:
         """A namespace's keys, without those that were only linked to or mentioned."""
-        where = "namespace = ? AND json_extract(record, '$.version')"
+        where = "namespace = ? AND json_extract(rest, '$.version')"
         ((keys,),) = self._rows(f"SELECT json_group_array(key) FROM memories WHERE {where}", namespace)
         return msgspec.json.decode(keys, type=set[str])
 
@@ -429,12 +429,12 @@ class Catalog(Tables):
 
     def edges_stated_in(self, memories: Iterable[str]) -> list[Edge]:
         """It reads every edge."""
-        where = f"json_extract(record, '$.metadata.{STATED_IN}') {AMONG}"
+        where = f"json_extract(rest, '$.metadata.{STATED_IN}') {AMONG}"
         return self._select(Edge, where, as_json([*memories]))
 
     def bounded_edges(self) -> Iterator[list[Edge]]:
         """In pages, the edges whose validity has a start or an end."""
-        has_ends = "json_extract(record, '$.valid_from', '$.valid_to') != '[null,null]'"
+        has_ends = "json_extract(rest, '$.valid_from', '$.valid_to') != '[null,null]'"
         return self._pages(Edge, f"({has_ends} OR {HAS_GAPS})")
 
     def in_gap(self, at: datetime) -> list[int]:

@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,21 +11,21 @@ from typing import Any, TypeVar
 import msgspec
 
 from kgraph.clock import micros
-from kgraph.model import Edge, Gap, Memory, Note, is_mention, number
-from kgraph.store import occurrence_notes
-from kgraph.store.facets import facets
+from kgraph.model import Edge, Gap, Memory, Note, number
+from kgraph.store import files, occurrence_notes
+from kgraph.store.catalog_rows import EDGE_JSON, MEMORY_JSON, edge_rows, memory_rows
 from kgraph.store.views import Delta, Moved, View
 
-SIGNATURE = "catalog 6"
+SIGNATURE = "catalog 7"
 #: What follows the last slash of a key.
 FILE_NAME = "substr(key, length(rtrim(key, replace(key, '/', ''))) + 1)"
 _SCHEMA = f"""
-PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA temp_store = MEMORY; PRAGMA cache_size = -48000;
+PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -48000;
 CREATE TABLE IF NOT EXISTS memories (
     n INTEGER PRIMARY KEY, namespace TEXT, key TEXT, kind TEXT, tier TEXT, session TEXT, mention INTEGER,
     occurred INTEGER, created INTEGER, expires INTEGER, bytes INTEGER, updated INTEGER, agent TEXT, source TEXT,
-    facets TEXT, record TEXT, UNIQUE (key, namespace)
+    facets TEXT, rest TEXT, record TEXT AS ({MEMORY_JSON}), UNIQUE (key, namespace)
 );
 -- It holds what filters and orders read, so that a list is found and counted without reading the records.
 CREATE INDEX IF NOT EXISTS memories_by_namespace ON memories (
@@ -41,7 +40,10 @@ CREATE TABLE IF NOT EXISTS tags (tag TEXT, n INTEGER, PRIMARY KEY (tag, n)) WITH
 CREATE INDEX IF NOT EXISTS tags_by_memory ON tags (n);
 CREATE TABLE IF NOT EXISTS deleted (n INTEGER PRIMARY KEY, namespace TEXT, key TEXT);
 CREATE INDEX IF NOT EXISTS deleted_by_key ON deleted (key);
-CREATE TABLE IF NOT EXISTS edges (n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, record TEXT);
+CREATE TABLE IF NOT EXISTS edges (
+    n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, confidence TEXT, reinforced INTEGER,
+    rest TEXT, record TEXT AS ({EDGE_JSON})
+);
 CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, topic TEXT, name TEXT, record TEXT, UNIQUE (topic, name));
 CREATE TABLE IF NOT EXISTS subjects (memory INTEGER, note INTEGER, PRIMARY KEY (memory, note)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS subjects_by_note ON subjects (note);
@@ -54,11 +56,11 @@ CREATE TABLE IF NOT EXISTS counter (last INTEGER);
 #: Whether a memory may be a document that is keyed by its path.
 IS_NOTE = "kind != 'entity' AND instr(key, '/') AND NOT instr(key, '#')"
 #: Whether an edge may have gaps.
-HAS_GAPS = """instr(record, '"gaps":[{')"""
+HAS_GAPS = """instr(rest, '"gaps":[{')"""
 #: Made once the journal has been replayed: sorting is much quicker than inserting at random places.
 _LATE_INDEXES = f"""
 CREATE INDEX IF NOT EXISTS notes_by_file ON memories (lower({FILE_NAME})) WHERE {IS_NOTE};
-CREATE INDEX IF NOT EXISTS edges_by_source ON edges (source, target, relation);
+CREATE INDEX IF NOT EXISTS edges_by_source ON edges (source, target);
 CREATE INDEX IF NOT EXISTS edges_by_target ON edges (target);
 CREATE INDEX IF NOT EXISTS successions ON edges (n) WHERE relation = 'supersedes';
 CREATE INDEX IF NOT EXISTS edges_with_gaps ON edges (n) WHERE {HAS_GAPS};
@@ -84,15 +86,6 @@ def as_json(value: object) -> str:
 
 def json_numbers(ids: Iterable[str]) -> str:
     return as_json([number(each) for each in ids])
-
-
-def _memory_row(memory: Memory) -> tuple[Any, ...]:
-    return (
-        *(number(memory.id), memory.namespace, memory.key, memory.kind, memory.tier, memory.session),
-        *(is_mention(memory), micros(memory.occurred_at), micros(memory.created_at)),
-        *(memory.expires_at and micros(memory.expires_at), len(memory.value.encode())),
-        *(micros(memory.updated_at), memory.agent, memory.source, facets(memory.metadata), as_json(memory)),
-    )
 
 
 class Tables(View):
@@ -131,21 +124,18 @@ class Tables(View):
     def _apply_memories(self, put: list[Memory], deleted: list[Memory]) -> None:
         if not put and not deleted:
             return
-        touched = [(number(memory.id),) for memory in (*put, *deleted)]
+        touched = json_numbers(memory.id for memory in (*put, *deleted))
         for table in ("memories", "tags", "deleted"):
-            self._db.executemany(f"DELETE FROM {table} WHERE n = ?", touched)
-        names = [(number(memory.id), memory.namespace, memory.key) for memory in deleted]
-        self._db.executemany("INSERT INTO deleted VALUES (?, ?, ?)", names)
-        self._db.executemany(
-            f"INSERT OR REPLACE INTO memories VALUES ({','.join('?' * 16)})", map(_memory_row, put)
+            self._db.execute(f"DELETE FROM {table} WHERE n {AMONG}", (touched,))
+        files.insert(
+            self._db, "deleted", [(number(memory.id), memory.namespace, memory.key) for memory in deleted]
         )
-        tags = [(tag, number(memory.id)) for memory in put for tag in memory.tags]
-        self._db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
+        files.insert(self._db, "memories", memory_rows(put))
+        files.insert(self._db, "tags", [(tag, number(memory.id)) for memory in put for tag in memory.tags])
 
     def _apply_edges(self, put: list[Edge], deleted: list[Edge]) -> None:
         self._db.executemany("DELETE FROM edges WHERE n = ?", [(number(edge.id),) for edge in deleted])
-        rows = [(number(e.id), number(e.source), number(e.target), e.relation, as_json(e)) for e in put]
-        self._db.executemany("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?, ?)", rows)
+        files.insert(self._db, "edges", edge_rows(put))
         self._apply_successions(put, deleted)
         self._apply_gaps(put, deleted)
         if self._relations is not None:
@@ -177,10 +167,14 @@ class Tables(View):
         touched = [(number(note.id),) for note in (*put, *deleted)]
         self._db.executemany("DELETE FROM notes WHERE n = ?", touched)
         self._db.executemany("DELETE FROM subjects WHERE note = ?", touched)
-        rows = [(number(note.id), note.topic, note.name, as_json(note)) for note in put]
-        self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", rows)
-        subjects = [(number(memory), number(note.id)) for note in put for memory in note.memories]
-        self._db.executemany("INSERT OR IGNORE INTO subjects VALUES (?, ?)", subjects)
+        files.insert(
+            self._db, "notes", [(number(note.id), note.topic, note.name, as_json(note)) for note in put]
+        )
+        files.insert(
+            self._db,
+            "subjects",
+            [(number(memory), number(note.id)) for note in put for memory in note.memories],
+        )
         self._apply_occurrences(occurrence_notes.among(put), occurrence_notes.among(deleted))
 
     def _apply_occurrences(self, put: list[Note], deleted: list[Note]) -> None:
@@ -196,19 +190,23 @@ class Tables(View):
             (number(note.id), *note.name.split(), micros(occurrence_notes.from_note(note).occurred_at))
             for note in put
         ]
-        self._db.executemany("INSERT INTO occurrences VALUES (?, ?, ?, ?, ?)", rows)
+        files.insert(self._db, "occurrences", rows)
         for edge, change in gained.items():
             self.occurrence_counts[edge] = self.occurrence_counts.get(edge, 0) + change
             if not self.occurrence_counts[edge]:
                 del self.occurrence_counts[edge]
 
-    def close(self, *, save: bool) -> None:
-        with self._lock, closing(self._db):
-            if save:  # The one commit: after a kill the file is not opened, and each would rewrite the indexes' pages.
-                self._db.execute(
-                    "INSERT OR REPLACE INTO counter (rowid, last) VALUES (1, ?)", (self.last_number,)
-                )
-                self._db.commit()
+    def save(self) -> None:
+        """The only commit. In between, the file changes only when the cache overflows."""
+        with self._lock:
+            self._db.execute(
+                "INSERT OR REPLACE INTO counter (rowid, last) VALUES (1, ?)", (self.last_number,)
+            )
+            self._db.commit()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         """Use plain `?` placeholders: early releases of Python 3.12 warn of numbered ones."""

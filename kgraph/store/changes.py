@@ -1,16 +1,14 @@
-"""What the journal holds: changes, the chain that seals them, and embeddings."""
+"""What the journal holds: changes, the blocks that they are kept in, and embeddings."""
 
 import functools
-import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from hashlib import sha256
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
-from kgraph.clock import from_micros, micros
-from kgraph.errors import Damaged
+from kgraph.clock import from_micros
 from kgraph.model import STATED_IN, Edge, Memory, Note, Stored
 
 #: The version of the journal and of export files.
@@ -20,13 +18,16 @@ UPGRADE_FROM = "upgrade_from"
 SALT_BYTES = 16
 #: The topic of the note that a purge leaves: whose changes were erased, and up to which number.
 ERASURE = "erasure"
+#: The topic of the note that `compact` leaves: up to which number the changes that no longer stood were dropped.
+COMPACTION = "compaction"
+#: The action of a block that holds many changes.
+BATCH = "batch"
 _NAMES = {Memory: "memory", Edge: "edge", Note: "note"}
 _ACTIONS = {
     f"{name}.{verb}": (msgspec.json.Decoder(kind).decode, verb == "delete")
     for kind, name in _NAMES.items()
     for verb in ("put", "delete")
 }
-_NOTE = msgspec.json.Decoder(Note)
 
 
 class JournalChange(msgspec.Struct, frozen=True, gc=False):
@@ -51,8 +52,11 @@ class Head(NamedTuple):
     hash: bytes = bytes(32)
 
 
-class SealedChange(NamedTuple):
-    """A change as it is kept: a header without any of the user's text, and a body that can be erased."""
+class Block(NamedTuple):
+    """A link of the chain: a header without any of the user's text, and a body that can be erased.
+
+    It holds one change, or a batch of them. A batch has the `number` of its last, and their count for a `subject`.
+    """
 
     number: int
     time: int
@@ -65,16 +69,27 @@ class SealedChange(NamedTuple):
     body: bytes | None
 
     @property
+    def first(self) -> int:
+        """The number of its first change."""
+        return self.number - int(self.subject) + 1 if self.action == BATCH else self.number
+
+    @property
     def head(self) -> Head:
-        return Head(self.number, self.time, _link(self))
+        number, time, request, action, subject, memories, digest, previous, _ = self
+        header = f"{number}|{time}|{request}|{action}|{subject}|{memories}|".encode()
+        return Head(number, time, sha256(header + digest + previous).digest())
 
 
-def _link(entry: tuple[Any, ...]) -> bytes:
-    """The hash of an entry's header."""
-    number, time, request, action, subject, memories, digest, previous, _ = entry
-    return sha256(
-        f"{number}|{time}|{request}|{action}|{subject}|{memories}|".encode() + digest + previous
-    ).digest()
+class Entry(NamedTuple):
+    """One change out of its block. `record` is JSON that matches the salted `digest`, or None if it was erased."""
+
+    number: int
+    action: str
+    subject: str
+    memories: str
+    digest: bytes
+    record: bytes | None
+    block: Block
 
 
 class Embedding(NamedTuple):
@@ -127,107 +142,23 @@ def memories_of(record: Stored) -> list[str]:
     return record.memories if isinstance(record, Note) else [record.id]
 
 
-def _quoting(record: Stored) -> list[str]:
-    """Those memories, and the one whose sentence is the evidence of an edge or an occurrence."""
-    data = None
+def quoted(record: Stored) -> str:
+    """For a header: those memories, and the one whose sentence is the evidence of an edge or an occurrence."""
+    if isinstance(record, Memory):
+        return record.id
     if isinstance(record, Edge):
-        data = record.metadata
-    elif isinstance(record, Note):
-        data = record.data
+        ids, data = f"{record.source} {record.target}", record.metadata
+    else:
+        ids, data = " ".join(record.memories), record.data
     if data and isinstance(data, dict) and str(data.get(STATED_IN, "")).isalnum():
-        return [*memories_of(record), str(data[STATED_IN])]
-    return memories_of(record)
+        return f"{ids} {data[STATED_IN]}".lstrip()
+    return ids
 
 
-def _salts() -> Iterator[bytes]:
-    while True:  # One system call for each would slow a bulk load.
-        pool = os.urandom(SALT_BYTES * 64)
-        yield from (pool[start : start + SALT_BYTES] for start in range(0, len(pool), SALT_BYTES))
-
-
-def seal(changes: Iterable[JournalChange], head: Head, codec: Codec) -> Iterator[SealedChange]:
-    """Chain changes onto the head."""
-    previous = head.hash
-    time, encode = functools.lru_cache(maxsize=1)(micros), msgspec.json.Encoder().encode
-    for change, salt in zip(changes, _salts(), strict=False):
-        body = salt + encode(change.record)
-        entry = SealedChange(
-            change.number,
-            time(change.time),
-            change.request,
-            change.action,
-            change.record.id,
-            " ".join(_quoting(change.record)),
-            sha256(body).digest(),
-            previous,
-            codec.encode(body),
-        )
-        previous = _link(entry)
-        yield entry
-
-
-def unseal(entries: Iterable[SealedChange], codec: Codec) -> Iterator[JournalChange]:
+def decode(entries: Iterable[Entry]) -> Iterator[JournalChange]:
     """The changes that have not been erased."""
     moment = functools.lru_cache(maxsize=1)(from_micros)
-    for number, time, request, action, _, _, digest, _, body in entries:
-        if body is not None:
-            decode, deleted = _ACTIONS[action]
-            yield JournalChange(
-                number,
-                moment(time),
-                request,
-                decode(_open(body, digest, number, codec)[SALT_BYTES:]),
-                deleted,
-            )
-
-
-def _open(body: bytes, digest: bytes, number: int, codec: Codec) -> bytes:
-    try:
-        body = codec.decode(body)
-        if sha256(body).digest() == digest:
-            return body
-    except (Damaged, TypeError):
-        pass
-    raise Damaged(f"change {number} was edited: its body does not match its digest")
-
-
-def verify(entries: Iterable[tuple[Any, ...]], codec: Codec) -> Head:
-    """Walk the whole chain and return its head, or raise `Damaged`, naming the first change that is wrong.
-
-    The entries may be plain rows: making an `SealedChange` of each would be a third of the work.
-    """
-    last, time, end = Head()
-    remaining = iter(entries)
-    erased: list[tuple[int, str]] = []
-    purged: dict[str, int] = {}
-    try:
-        for entry in remaining:
-            number, time, _, action, _, memories, digest, previous, body = entry
-            if number != last + 1:
-                raise Damaged(f"change {last + 1} is missing")
-            if previous != end:
-                following = next(remaining, None)
-                raise Damaged(
-                    _break_at(SealedChange(*entry), SealedChange(*following) if following else None)
-                )
-            if body is None:
-                erased.append((number, memories))
-            else:
-                body = _open(body, digest, number, codec)
-                if action == "note.put" and (note := _NOTE.decode(body[SALT_BYTES:])).topic == ERASURE:
-                    purged |= dict.fromkeys(note.data["memories"], note.data["until"])
-            last, end = number, _link(entry)
-    except (TypeError, msgspec.DecodeError):
-        raise Damaged(f"change {last + 1} was edited: its header cannot be read") from None
-    for number, memories in erased:
-        if all(purged.get(memory, 0) < number for memory in memories.split()):
-            raise Damaged(f"change {number} was emptied, and no purge asked for that")
-    return Head(last, time, end)
-
-
-def _break_at(entry: SealedChange, following: SealedChange | None) -> str:
-    """Of two changes that do not link up, the later is sound if the one after it vouches for it."""
-    if following is None and entry.number > 1:
-        return f"change {entry.number - 1} or the last one, {entry.number}, was edited or moved"
-    sound = following is not None and following.previous == entry.head.hash and entry.number > 1
-    return f"change {entry.number - sound} was edited or moved"
+    for number, action, _, _, _, record, block in entries:
+        if record is not None:
+            read, deleted = _ACTIONS[action]
+            yield JournalChange(number, moment(block.time), block.request, read(record), deleted)

@@ -13,7 +13,8 @@ from kgraph import calls, wire
 from kgraph.config import Settings
 from kgraph.errors import Damaged, Refused
 from kgraph.store import files, sqlite_journal, usage
-from kgraph.store.changes import Codec, Plain, SealedChange, verify
+from kgraph.store.chain import verify
+from kgraph.store.changes import Block, Codec, Plain
 from kgraph.store.journal import Journal
 from kgraph.store.sqlite_journal import SqliteJournal
 
@@ -108,7 +109,7 @@ def _convert(folder: Path, old: Codec, meta: dict[str, str], settings: Settings)
     try:
         with closing(SqliteJournal(path, old)) as source, closing(SqliteJournal(fresh, new)) as target:
             target.append(_recoded(source, new), source.all_embeddings(), source.replies())
-            if verify(target.entries(), new) != source.head():
+            if verify(target.blocks(), new) != source.head():
                 raise sqlite_journal.damaged(path, "its encrypted copy came out different")
         for session in folder.glob(f"{SESSIONS}/*/{sqlite_journal.FILE_NAME}"):
             open_embedded(session.parent, replace(settings, encrypt_at_rest=True)).close()
@@ -120,9 +121,9 @@ def _convert(folder: Path, old: Codec, meta: dict[str, str], settings: Settings)
         files.remove_database(fresh)
 
 
-def _recoded(source: SqliteJournal, new: Codec) -> Iterator[SealedChange]:
+def _recoded(source: SqliteJournal, new: Codec) -> Iterator[Block]:
     total = source.head().number
-    for entry in source.entries():
-        if entry.number % 5_000 == 0:
-            calls.progress("Encrypting", entry.number, total)
-        yield entry._replace(body=entry.body and new.encode(source.codec.decode(entry.body)))
+    for count, block in enumerate(source.blocks(), 1):
+        if count % 5_000 == 0:
+            calls.progress("Encrypting", block.number, total)
+        yield block._replace(body=block.body and new.encode(source.codec.decode(block.body)))

@@ -1,13 +1,14 @@
-"""Checksums that tell files which were closed cleanly from files which were not."""
+"""Writing files and SQLite databases safely, and checksums that tell whether they are as they were left."""
 
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ import xxhash
 
 #: On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these change nothing.
 FULL_SYNC = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;"
+_ROWS_AT_ONCE = 250
 
 
 def sync(descriptor: int) -> None:
@@ -74,6 +76,18 @@ def size_of(folder: Path) -> int:
             except FileNotFoundError:
                 continue  # A view replaced it meanwhile.
     return total
+
+
+def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Insert or replace rows, many to a statement. Each statement gives up the GIL, and may wait to get it back."""
+    if not rows:
+        return
+    statement, marks = f"INSERT OR REPLACE INTO {table} VALUES ", f"({','.join('?' * len(rows[0]))})"
+    whole = len(rows) - len(rows) % _ROWS_AT_ONCE
+    for start in range(0, whole, _ROWS_AT_ONCE):
+        values = list(itertools.chain.from_iterable(rows[start : start + _ROWS_AT_ONCE]))
+        db.execute(statement + ",".join([marks] * _ROWS_AT_ONCE), values)
+    db.executemany(statement + marks, rows[whole:])
 
 
 def rename_database(database: Path, name: Path) -> None:

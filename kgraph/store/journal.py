@@ -1,12 +1,16 @@
 """What a back end must offer as the list of changes."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from kgraph.store.changes import Codec, Embedding, Head, JournalChange, SealedChange, verify
+from kgraph.store import batches
+from kgraph.store.chain import Staged, entries_of, verify
+from kgraph.store.changes import BATCH, Block, Codec, Embedding, Entry, Head, JournalChange
 
 #: How many replies are kept for callers that have to ask again.
 REPLIES_KEPT = 5_000
+_BATCHES_KEPT_OPEN = 8
 
 
 class Commit(NamedTuple):
@@ -15,6 +19,7 @@ class Commit(NamedTuple):
     changes: Sequence[JournalChange] = ()
     embeddings: Sequence[Embedding] = ()
     reply: bytes | None = None
+    staged: Staged | None = None
 
 
 #: Given the head and the reply kept for this request, if any, works out what to commit. It may run twice.
@@ -35,11 +40,44 @@ class Journal(Protocol):
     def commit(self, request: str, prepare: Prepare) -> Commit:
         """Lock the head, prepare, then seal and append durably."""
 
-    def entries(self, after: int = 0, until: int | None = None) -> Iterator[SealedChange]:
-        """The entries numbered in (after, until], in order."""
+    def blocks(
+        self, after: int = 0, until: int | None = None, *, only_batches: bool = False
+    ) -> Iterator[Block]:
+        """Those that hold the changes numbered in (after, until], in order."""
 
-    def about(self, subject: str) -> list[SealedChange]:
-        """The entries of one record, in order."""
+    def blocks_about(self, subject: str) -> list[Block]:
+        """Those that hold changes to one record, in order."""
+
+    def rewrite(self, numbers: Sequence[int], edit: Callable[[Block], bytes | None]) -> None:
+        """Give these blocks the body that `edit` makes of each, while nobody else can change it."""
+
+    def entries(self, after: int = 0, until: int | None = None) -> Iterator[Entry]:
+        """The changes numbered in (after, until], in order."""
+        until = self.head().number if until is None else until
+        for block in self.blocks(after, until):
+            yield from self._entries_of(block)[max(0, after + 1 - block.first) : until + 1 - block.first]
+
+    def about(self, subject: str) -> list[Entry]:
+        """The changes to one record, in order."""
+        held = (entry for block in self.blocks_about(subject) for entry in self._entries_of(block))
+        return [entry for entry in held if entry.subject == subject]
+
+    def _entries_of(self, block: Block) -> list[Entry]:
+        return self._opened(block) if block.action == BATCH else entries_of(block, self.codec)
+
+    @functools.cached_property
+    def _opened(self) -> "functools._lru_cache_wrapper[list[Entry]]":
+        return functools.lru_cache(_BATCHES_KEPT_OPEN)(functools.partial(entries_of, codec=self.codec))
+
+    def _erase_from_batches(self, memories: Sequence[str], until: int) -> None:
+        doomed = set(memories)
+
+        def is_doomed(entry: Entry) -> bool:
+            return entry.number <= until and not doomed.isdisjoint(entry.memories.split())
+
+        held = self.blocks(0, until, only_batches=True)
+        numbers = [block.number for block in held if batches.is_about(block, self.codec, doomed)]
+        self.rewrite(numbers, lambda block: batches.without(block, self.codec, is_doomed, purge=True))
 
     def number_at(self, time: int) -> int:
         """The last change made at or before a time in microseconds, or 0.
@@ -81,10 +119,10 @@ class Journal(Protocol):
 def verify_chain(journal: Journal) -> Head:
     """Check the whole chain while others write. It reads on to the very end, where a purge may have left its note."""
 
-    def entries() -> Iterator[SealedChange]:
+    def blocks() -> Iterator[Block]:
         done = 0
         while (last := journal.head().number) > done:
-            yield from journal.entries(done, last)
+            yield from journal.blocks(done, last)
             done = last
 
-    return verify(entries(), journal.codec)
+    return verify(blocks(), journal.codec)

@@ -1,4 +1,4 @@
-"""Copying one journal into another, entry for entry, and comparing the two."""
+"""Copying one journal into another, block for block, and comparing the two."""
 
 import hashlib
 import itertools
@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 from kgraph import calls
-from kgraph.store.changes import Embedding, Head, SealedChange, verify
+from kgraph.store.chain import entries_of, verify
+from kgraph.store.changes import Block, Embedding, Head
 from kgraph.store.journal import Journal
 
 T = TypeVar("T")
@@ -15,7 +16,7 @@ BATCH_CHANGES, BATCH_BYTES = 5_000, 16 << 20
 
 
 class Movable(Journal, Protocol):
-    def append(self, entries: Iterable[SealedChange], embeddings: Iterable[Embedding] = ()) -> None: ...
+    def append(self, blocks: Iterable[Block], embeddings: Iterable[Embedding] = ()) -> None: ...
 
 
 class JournalCounts(NamedTuple):
@@ -31,26 +32,29 @@ class JournalCounts(NamedTuple):
 
 def continues(journal: Journal, head: Head) -> bool:
     """Whether the journal begins with the very changes that lead up to that head."""
-    return not head.number or [each.head for each in journal.entries(head.number - 1, head.number)] == [head]
+    return not head.number or [each.head for each in journal.blocks(head.number - 1, head.number)] == [head]
 
 
-def _batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+def _batches(items: Iterable[T], size: Callable[[T], tuple[int, int]]) -> Iterator[list[T]]:
+    """`size` gives the number of changes in an item, and its bytes."""
     batch: list[T] = []
-    held = 0
+    count = held = 0
     for item in items:
         batch.append(item)
-        held += size(item)
-        if len(batch) >= BATCH_CHANGES or held >= BATCH_BYTES:
+        changes, length = size(item)
+        count, held = count + changes, held + length
+        if count >= BATCH_CHANGES or held >= BATCH_BYTES:
             yield batch
-            batch, held = [], 0
+            batch, count, held = [], 0, 0
     if batch:
         yield batch
 
 
-def copy_changes(source: Journal, target: Movable, before: Callable[[Sequence[SealedChange]], None]) -> None:
+def copy_changes(source: Journal, target: Movable, before: Callable[[Sequence[Block]], None]) -> None:
     """Append what the target lacks. `before` sees each batch first."""
     until = source.head().number
-    for batch in _batches(source.entries(target.head().number, until), lambda entry: len(entry.body or b"")):
+    blocks = source.blocks(target.head().number, until)
+    for batch in _batches(blocks, lambda block: (block.number - block.first + 1, len(block.body or b""))):
         before(batch)
         target.append(batch)
         calls.progress("Moving changes", batch[-1].number, until)
@@ -65,7 +69,7 @@ def copy_embeddings(source: Journal, target: Movable) -> None:
     present = {each[:2]: _digest(each) for each in target.all_embeddings()}
     missing = (each for each in source.all_embeddings() if present.pop(each[:2], None) != _digest(each))
     done = 0
-    for batch in _batches(missing, lambda each: len(each.vectors)):
+    for batch in _batches(missing, lambda each: (1, len(each.vectors))):
         target.append((), batch)
         calls.progress("Moving embeddings", done := done + len(batch), None)
     target.forget_embeddings(list(present))
@@ -76,15 +80,16 @@ def tally(journal: Journal) -> JournalCounts:
     standing: dict[str, bytes] = {}
     until = journal.head().number
 
-    def replayed() -> Iterator[SealedChange]:
-        for entry in journal.entries(0, until):
-            if entry.action.endswith(".put") and entry.body is not None:
-                standing[entry.subject] = entry.digest
-            else:
-                standing.pop(entry.subject, None)
-            if entry.number % BATCH_CHANGES == 0:
-                calls.progress("Comparing", entry.number, until)
-            yield entry
+    def replayed() -> Iterator[Block]:
+        for block in journal.blocks(0, until):
+            for entry in entries_of(block, journal.codec):
+                if entry.action.endswith(".put") and entry.record is not None:
+                    standing[entry.subject] = entry.digest
+                else:
+                    standing.pop(entry.subject, None)
+                if entry.number % BATCH_CHANGES == 0:
+                    calls.progress("Comparing", entry.number, until)
+            yield block
 
     head = verify(replayed(), journal.codec)
     vectors = [_digest(each) for each in journal.all_embeddings()]

@@ -97,7 +97,8 @@ class KuzuGraph(View, KuzuReader):
         self._copy("Occurrence", map(occurrence_table, snapshot.occurrences()))
         if self._folder and self._live > _COPY_BYTES // 8:
             # Only closing gives back the memory that COPY took.
-            self.close(save=True)
+            self.save()
+            self.close()
             self._database = self._open()
         pa.default_memory_pool().release_unused()
         self._built = self._measure()
@@ -197,11 +198,11 @@ class KuzuGraph(View, KuzuReader):
         grown = self._size > max(self._live * _WEAR, self._built * 2) + _SLACK
         return grown or self._stale > self._live + _SLACK // _WEAR
 
-    def close(self, *, save: bool) -> None:
-        try:
-            if save and self._folder:
-                self._execute("CHECKPOINT")
-                weight = {"last": self._last, "live": self._live, "stale": self._stale, "built": self._built}
-                files.write_mark(self._folder / _WEIGHT, weight)
-        finally:
-            self._database.close()
+    def save(self) -> None:
+        assert self._folder
+        self._execute("CHECKPOINT")
+        weight = {"last": self._last, "live": self._live, "stale": self._stale, "built": self._built}
+        files.write_mark(self._folder / _WEIGHT, weight)
+
+    def close(self) -> None:
+        self._database.close()

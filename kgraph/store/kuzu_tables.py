@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import json
 
-from kgraph.model import Gap, Note, memory_id
+from kgraph.model import DEFAULT_DECAY, Gap, Note, memory_id
 from kgraph.store.database import ALWAYS, NEVER, gap_times
 from kgraph.store.occurrence_notes import edge_of, from_note
 
 _TEXT, _TIME, _REAL, _WHOLE = pa.large_string(), pa.timestamp("us"), pa.float64(), pa.int64()
+_TIMES = pa.list_(_WHOLE)
 _ID_LENGTH = len(memory_id(0))
 _MEMORY = {
     **dict.fromkeys(("id", "namespace", "key", "value", "kind"), _TEXT),
@@ -31,12 +32,14 @@ _EDGE = {
     **dict.fromkeys(("last_reinforced", "valid_from", "valid_to"), _TIME),
     **dict.fromkeys(("witness_id", "evidence", "metadata"), _TEXT),
 }
+#: For the fields that a record's JSON may leave out.
+_DEFAULTS = {"tags": [], "confidence": 1.0, "decay": DEFAULT_DECAY}
 
 
 class _Metadata(msgspec.Struct, gc=False):
     """The one field that has no schema, and so stays JSON."""
 
-    metadata: msgspec.Raw
+    metadata: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 class _Gaps(msgspec.Struct, gc=False):
@@ -58,11 +61,16 @@ def _columns(lines: bytes, types: dict[str, Any]) -> dict[str, Any]:
         json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
         json.ParseOptions(explicit_schema=pa.schema(typed), unexpected_field_behavior="ignore"),
     )
-    metadata = pa.array([bytes(each.metadata) for each in _METADATA.decode_lines(lines)], _TEXT)
-    return {
-        name: table[name].combine_chunks().view(kind) if name in typed else metadata
-        for name, kind in types.items()
-    }
+    columns = {name: table[name].combine_chunks().view(types[name]) for name in typed}
+    for name in _DEFAULTS.keys() & typed:
+        columns[name] = columns[name].fill_null(pa.scalar(_DEFAULTS[name], types[name]))
+    if b'"metadata":' in lines:
+        columns["metadata"] = pa.array(
+            [bytes(each.metadata) for each in _METADATA.decode_lines(lines)], _TEXT
+        )
+    else:
+        columns["metadata"] = pa.repeat(pa.scalar("{}", _TEXT), len(table))
+    return {name: columns[name] for name in types}
 
 
 def _numbers(ids: pa.Array) -> pa.Array:
@@ -84,8 +92,10 @@ def edge_table(lines: bytes) -> pa.Table:
     columns["reinforced_us"] = columns["last_reinforced"].view(_WHOLE)
     columns["from_us"] = columns["valid_from"].view(_WHOLE).fill_null(ALWAYS)
     columns["to_us"] = columns["valid_to"].view(_WHOLE).fill_null(NEVER)
-    gaps = [gap_times(each.gaps) if each.gaps else () for each in _GAPS.decode_lines(lines)]
-    columns["gaps_us"] = pa.array(gaps, pa.list_(_WHOLE))
+    if b'"gaps":[{' in lines:
+        columns["gaps_us"] = pa.array([gap_times(each.gaps) for each in _GAPS.decode_lines(lines)], _TIMES)
+    else:
+        columns["gaps_us"] = pa.repeat(pa.scalar([], _TIMES), len(columns["n"]))
     return pa.table(columns)
 
 

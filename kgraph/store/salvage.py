@@ -7,7 +7,8 @@ from pathlib import Path
 from kgraph.config import Settings
 from kgraph.errors import Damaged
 from kgraph.store import sqlite_journal
-from kgraph.store.changes import UPGRADE_FROM, Codec, JournalChange, SealedChange, unseal
+from kgraph.store.chain import entries_of
+from kgraph.store.changes import UPGRADE_FROM, Block, Codec, JournalChange, decode
 from kgraph.store.embedded import codec_for
 
 #: After this many unreadable changes in a row, the rest of the file is taken to be lost.
@@ -24,9 +25,10 @@ def _readable(db: sqlite3.Connection, codec: Codec) -> tuple[list[JournalChange]
             row = db.execute("SELECT * FROM changes WHERE number >= ? LIMIT 1", (number,)).fetchone()
             if row is None:
                 return saved, number - 1 - good
-            if row[0] == number:
-                saved += unseal([SealedChange._make(row)], codec)
-                good, last_good = good + 1, number
+            if (block := Block._make(row)).first == number:
+                saved += decode(entries_of(block, codec))
+                good += block.number - number + 1
+                number = last_good = block.number
         except (
             sqlite3.DatabaseError,
             Damaged,

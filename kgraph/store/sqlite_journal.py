@@ -1,8 +1,9 @@
 """The journal of an embedded store: one SQLite file, and the only one that has to survive."""
 
+import itertools
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,21 +11,18 @@ from typing import Any
 
 from kgraph.calls import log
 from kgraph.errors import Conflict, Damaged, Error, Refused, Unavailable
-from kgraph.store import files
-from kgraph.store.changes import (
-    FORMAT_VERSION,
-    UPGRADE_FROM,
-    Codec,
-    Embedding,
-    Head,
-    SealedChange,
-    seal,
-    verify,
-)
-from kgraph.store.journal import REPLIES_KEPT, Commit, Prepare
+from kgraph.model import number
+from kgraph.store import batches, files
+from kgraph.store.chain import seal, verify
+from kgraph.store.changes import BATCH, FORMAT_VERSION, UPGRADE_FROM, Block, Codec, Embedding, Head
+from kgraph.store.journal import REPLIES_KEPT, Commit, Journal, Prepare
 
 FILE_NAME = "journal.db"
 _APPLICATION_ID = int.from_bytes(b"kgph")
+#: Which batches hold changes to the records whose numbers run from `low` to `high`. Format 1 had none.
+_BATCH_SUBJECTS = """CREATE TABLE IF NOT EXISTS batch_subjects (
+    low INTEGER, high INTEGER, number INTEGER, PRIMARY KEY (low, number)
+) WITHOUT ROWID"""
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -40,6 +38,7 @@ INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
 """
 _PAGE, _LOOKED_UP = 2_000, 250
 _STAMP_BYTES = 32
+_HEADER = ", ".join(Block._fields[:-1])
 
 
 def damaged(path: Path | None, fault: object) -> Damaged:
@@ -107,8 +106,8 @@ def _check_pages(path: Path) -> None:
         raise damaged(path, verdict.splitlines()[-1])
 
 
-class SqliteJournal:
-    """See `Journal`. Without a path it lives in memory."""
+class SqliteJournal(Journal):
+    """Without a path it lives in memory."""
 
     shared = False
 
@@ -126,6 +125,8 @@ class SqliteJournal:
             self._reader = self._connect() if path else self._writer
         self._read_lock = threading.RLock() if path else self._write_lock
         self._raise_version()
+        with _translated(path):
+            self._writer.execute(_BATCH_SUBJECTS)
 
     def _raise_version(self) -> None:
         """From here on an earlier release refuses the store, so that it cannot undo the upgrade."""
@@ -153,7 +154,8 @@ class SqliteJournal:
         with _translated(path), closing(read_only(path)) as db, ThreadPoolExecutor(1) as beside:
             pages = beside.submit(_check_pages, path)
             try:
-                verify(db.execute("SELECT * FROM changes ORDER BY number"), self.codec)
+                rows = db.execute("SELECT * FROM changes ORDER BY number")
+                verify(map(Block._make, rows), self.codec, open_batches=False)
             except Damaged as error:
                 raise damaged(path, error) from None
             finally:
@@ -172,16 +174,16 @@ class SqliteJournal:
                 yield self._writer
 
     def head(self) -> Head:
-        rows = self._rows("SELECT * FROM changes ORDER BY number DESC LIMIT 1")
-        return SealedChange._make(rows[0]).head if rows else Head()
+        rows = self._rows(f"SELECT {_HEADER}, NULL FROM changes ORDER BY number DESC LIMIT 1")
+        return Block._make(rows[0]).head if rows else Head()
 
     def commit(self, request: str, prepare: Prepare) -> Commit:
         # The store lets one thread write at a time, so the head cannot move while the commit is prepared.
         head = self.head()
         commit = prepare(head, self._earlier_reply(request))
-        if commit.changes or commit.embeddings:
+        if commit.changes or commit.embeddings or commit.staged:
             with self._transaction() as db:
-                self._insert(seal(commit.changes, head, self.codec), commit.embeddings)
+                self._insert(seal(commit.changes, head, self.codec, commit.staged), commit.embeddings)
                 if commit.reply is not None:
                     row = (request, self.codec.encode(commit.reply))
                     last = db.execute("INSERT INTO replies (request, body) VALUES (?, ?)", row).lastrowid
@@ -196,13 +198,13 @@ class SqliteJournal:
 
     def append(
         self,
-        entries: Iterable[SealedChange],
+        blocks: Iterable[Block],
         embeddings: Iterable[Embedding] = (),
         replies: Iterable[tuple[str, bytes]] = (),
     ) -> None:
-        """Add entries that are sealed already, as when a store is moved or encrypted."""
+        """Add blocks that are sealed already, as when a store is moved or encrypted."""
         with self._transaction() as db:
-            self._insert(entries, embeddings)
+            self._insert(blocks, embeddings)
             rows = ((request, reply and self.codec.encode(reply)) for request, reply in replies)
             db.executemany("INSERT INTO replies (request, body) VALUES (?, ?)", rows)
 
@@ -214,34 +216,51 @@ class SqliteJournal:
         rows = self._rows("SELECT request, body FROM replies ORDER BY n")
         return [(request, body and self.codec.decode(body)) for request, body in rows]
 
-    def _insert(self, entries: Iterable[SealedChange], embeddings: Iterable[Embedding]) -> None:
-        self._writer.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entries)
+    def _insert(self, blocks: Iterable[Block], embeddings: Iterable[Embedding]) -> None:
+        for block in blocks:
+            self._writer.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", block)
+            if block.action == BATCH:
+                runs = [(*run, block.number) for run in batches.subjects(block, self.codec)]
+                self._writer.executemany("INSERT INTO batch_subjects VALUES (?, ?, ?)", runs)
         rows = (
             (memory, self.codec.blind(stamp), self.codec.encode(stamp.encode() + vectors))
             for memory, stamp, vectors in embeddings
         )
-        self._writer.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)", rows)
+        while page := list(itertools.islice(rows, _PAGE)):
+            files.insert(self._writer, "embeddings", page)
 
-    def entries(self, after: int = 0, until: int | None = None) -> Iterator[SealedChange]:
+    def blocks(
+        self, after: int = 0, until: int | None = None, *, only_batches: bool = False
+    ) -> Iterator[Block]:
         until = self.head().number if until is None else until
-        query = "SELECT * FROM changes WHERE number > ? AND number <= ? ORDER BY number"
+        query = "SELECT * FROM changes WHERE number > ? AND number <= ? AND (action = ? OR ?) ORDER BY number"
         for start in range(after, until, _PAGE):
-            yield from map(SealedChange._make, self._rows(query, start, min(start + _PAGE, until)))
+            rows = self._rows(query, start, min(start + _PAGE, until), BATCH, not only_batches)
+            yield from map(Block._make, rows)
+        if after < until:  # The last of them may be in the middle of a batch.
+            following = self._rows("SELECT * FROM changes WHERE number >= ? ORDER BY number LIMIT 1", until)
+            yield from (block for block in map(Block._make, following) if block.first <= until < block.number)
 
-    def about(self, subject: str) -> list[SealedChange]:
-        return list(
-            map(
-                SealedChange._make,
-                self._rows("SELECT * FROM changes WHERE subject = ? ORDER BY number", subject),
-            )
-        )
+    def blocks_about(self, subject: str) -> list[Block]:
+        batched = "SELECT number FROM batch_subjects WHERE low BETWEEN ? AND ? AND high >= ?"
+        query = f"SELECT * FROM changes WHERE subject = ? OR number IN ({batched}) ORDER BY number"
+        n = number(subject)
+        return list(map(Block._make, self._rows(query, subject, n - batches.MOST_CHANGES, n, n)))
+
+    def rewrite(self, numbers: Sequence[int], edit: Callable[[Block], bytes | None]) -> None:
+        with self._transaction() as db:
+            for each in numbers:
+                block = Block._make(db.execute("SELECT * FROM changes WHERE number = ?", (each,)).fetchone())
+                db.execute("UPDATE changes SET body = ? WHERE number = ?", (edit(block), each))
 
     def number_at(self, time: int) -> int:
         first = "(SELECT coalesce(max(time), -1 << 62) FROM changes WHERE number = 1 AND time <= ?)"
         last = f"SELECT number FROM changes WHERE time BETWEEN {first} AND ? ORDER BY number DESC LIMIT 1"
-        later = f"SELECT number FROM changes WHERE number > coalesce(({last}), 0) AND time > ? ORDER BY number LIMIT 1"
+        later = (
+            f"SELECT * FROM changes WHERE number > coalesce(({last}), 0) AND time > ? ORDER BY number LIMIT 1"
+        )
         rows = self._rows(later, time, time, time)
-        return rows[0][0] - 1 if rows else self.head().number
+        return Block._make(rows[0]).first - 1 if rows else self.head().number
 
     def _embedding(self, memory: str, body: bytes) -> Embedding:
         data = self.codec.decode(body)
@@ -273,6 +292,8 @@ class SqliteJournal:
             db.executemany("DELETE FROM embeddings WHERE memory = ? AND lookup = ?", rows)
 
     def erase(self, memories: Sequence[str], until: int) -> None:
+        self._erase_from_batches(memories, until)
+        self._opened.cache_clear()
         with self._transaction() as db:
             for memory in memories:
                 db.execute(

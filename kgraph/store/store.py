@@ -18,7 +18,7 @@ from kgraph.model import Edge, Embedder, Memory, Ref, from_plain, has_expired, s
 from kgraph.relations import Relation, Relations
 from kgraph.store import catalog_tables, references, usage
 from kgraph.store.catalog import Catalog, CatalogSnapshot
-from kgraph.store.changes import Head, JournalChange, unseal
+from kgraph.store.changes import Head, JournalChange, decode
 from kgraph.store.journal import Commit, Journal, Prepare
 from kgraph.store.recent import Recent
 from kgraph.store.successors import Successors
@@ -255,11 +255,12 @@ class Store:
         """The changes numbered in (after, until] that have not been erased."""
         if (found := self._recent.between(after, until)) is not None:
             return found
-        return list(unseal(self.journal.entries(after, until), self.journal.codec))
+        return list(decode(self.journal.entries(after, until)))
 
     def fingerprint(self, number: int) -> str | None:
-        entries = list(self.journal.entries(number - 1, number)) if number else []
-        return entries[0].head.hash.hex() if entries else None
+        """The hash of the block that holds a change."""
+        blocks = list(self.journal.blocks(number - 1, number)) if number else []
+        return blocks[0].head.hash.hex() if blocks else None
 
     def wait_for_change(self, after: int, timeout: float) -> None:
         with self._news:

@@ -2,8 +2,9 @@
 
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -15,7 +16,9 @@ from kgraph.store import files
 from kgraph.store.changes import JournalChange
 from kgraph.store.lock import ReadWriteLock
 
-_MARK = "closed.json"
+_MARK = "saved.json"
+#: A view is saved once the work that a kill would undo has taken this many times as long as saving it, and this long.
+_SAVE_RATIO, _SAVE_SECONDS = 4, 0.25
 
 
 class Moved(Exception):
@@ -63,12 +66,14 @@ class Snapshot(Protocol):
 class View:
     """Made with a folder to keep its files in, or None to live in memory.
 
-    The folder is either empty, and `load` follows, or exactly as the view's last `close` left it.
+    The folder is either empty, and `load` follows, or exactly as a `save` left it.
     Any exception from a view makes the follower discard and rebuild it.
     """
 
     #: The most changes to apply at once. Readers get their turn in between.
     batch = 2_000
+    #: Whether loading it anew beats applying changes that are a third of the journal.
+    is_quick_to_load = True
 
     def load(self, snapshot: Snapshot) -> None:
         """Fill an empty view in bulk."""
@@ -87,8 +92,11 @@ class View:
         """Whether overwriting has left so much waste that it should be rebuilt."""
         return False
 
-    def close(self, *, save: bool) -> None:
-        """Let go of everything, after bringing the files up to date if `save`."""
+    def save(self) -> None:
+        """Bring the files up to date. Until the next time, leave them alone if possible: other files are scratch."""
+
+    def close(self) -> None:
+        """Let go of everything."""
 
 
 class Feed(Protocol):
@@ -110,6 +118,7 @@ class Follower(Generic[V]):
     """Opens a view when it is first needed, keeps it up with the journal, and rebuilds it when in doubt.
 
     `snapshot` gives a position and the state at or after it; without it the journal is replayed from its start.
+    A view's files are saved with their checksums and its position, so after a kill only what followed is replayed.
     Files written under another `signature` (the view's layout and settings) are not opened.
     """
 
@@ -126,8 +135,11 @@ class Follower(Generic[V]):
         self.position = 0
         #: Why the view was last rebuilt for a reason other than being new.
         self.fault: str | None = None
-        #: Whether the view had to be built, since no files of a clean close were found.
-        self.built = False
+        #: Whether the view had to be built or brought up to date when it was opened, as after a kill.
+        self.was_behind = False
+        #: The saved files with their sizes and times, the seconds that saving them took, and the seconds of work since.
+        self._saved: dict[Path, tuple[int, int] | None] = {}
+        self._saving = self._unsaved = 0.0
         self._view: V | None = None
         self._on_disk = self._ready = False
         self._closed = False
@@ -176,6 +188,11 @@ class Follower(Generic[V]):
 
     def _advance(self, target: int, folder: Path | None) -> V:
         view = self._view or self._open(folder)
+        is_far_behind = target - self.position > max(view.batch, self.position // 2)
+        if is_far_behind and view.is_quick_to_load and self._snapshot:
+            self.discard()
+            view = self._open(folder)
+        start = time.perf_counter()
         while self.position < target:
             until = min(target, self.position + view.batch)
             with uncollected():
@@ -188,7 +205,29 @@ class Follower(Generic[V]):
             self._view = self._view or self._open(folder)
             return self._advance(target, folder) if self.position < target else self._view
         self._view = view
+        self.worked(time.perf_counter() - start)
         return view
+
+    def worked(self, seconds: float) -> None:
+        """Count work that a kill would undo, and save the view if that is due or its saved files have been altered."""
+        with self._advancing:
+            self._unsaved += seconds
+            is_due = self._unsaved > max(_SAVE_SECONDS, _SAVE_RATIO * self._saving)
+            if is_due or any(_state(path) != state for path, state in self._saved.items()):
+                self.save()
+
+    def save(self) -> None:
+        with self._advancing:
+            if self._view is None or not (folder := self._own_folder()):
+                return
+            start = time.perf_counter()
+            with self._lock.writing():
+                self._view.save()
+            self._write_mark(folder)
+            self._saving, self._unsaved = time.perf_counter() - start, 0.0
+
+    def _own_folder(self) -> Path | None:
+        return self.folder if self._on_disk and self.folder and self.folder.is_dir() else None
 
     def _apply(self, view: V, delta: Delta, position: int) -> None:
         with self._lock.writing():
@@ -200,8 +239,9 @@ class Follower(Generic[V]):
                 raise
 
     def _open(self, folder: Path | None) -> V:
+        self._saved, self._unsaved = {}, 0.0
         position = self._saved_position(folder) if folder else None
-        self.built, self._ready = position is None, False
+        self.was_behind, self._ready = position != self._feed.acknowledged, False
         if folder and position is None:
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(0o700, exist_ok=True)
@@ -209,37 +249,57 @@ class Follower(Generic[V]):
         view = self._make(folder)
         try:
             if position is None and self._snapshot:
+                start = time.perf_counter()
                 position, snapshot = self._snapshot()
                 with uncollected():
                     view.load(snapshot)
+                self._saving, self._unsaved = 0.0, time.perf_counter() - start
         except BaseException:
-            view.close(save=False)
+            view.close()
             raise
         self.position, self._on_disk, self._view = position or 0, folder is not None, view
         return view
 
-    def _mark(self, folder: Path, position: int) -> dict[str, object]:
-        sums = files.checksums(
-            path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != _MARK
-        )
-        change = self._feed.fingerprint(position)
+    def _mark(self, paths: list[Path], position: int) -> dict[str, object]:
+        self._saved = {path: _state(path) for path in paths}
+        change, sums = self._feed.fingerprint(position), files.checksums(paths)
         return {"signature": self._signature, "position": position, "change": change, "files": sums}
+
+    def _write_mark(self, folder: Path) -> None:
+        try:
+            paths = [path for path in folder.iterdir() if path.name != _MARK and path.stat().st_size]
+            for path in paths:
+                path.chmod(0o600)
+            files.write_mark(folder / _MARK, self._mark(paths, self.position))
+        except (OSError, Error) as error:
+            log.info("A view will be rebuilt when it is next opened: %s", error)
 
     def _saved_position(self, folder: Path) -> int | None:
         mark = files.read_mark(folder / _MARK)
-        position = mark.get("position")
-        return position if isinstance(position, int) and mark == self._mark(folder, position) else None
+        position, names = mark.get("position"), mark.get("files")
+        if not isinstance(position, int) or not isinstance(names, dict):
+            return None
+        paths = [path for path in folder.iterdir() if path.name in names]
+        if mark != self._mark(paths, position):
+            self._saved = {}
+            return None
+        for scratch in set(folder.iterdir()) - {*paths, folder / _MARK}:
+            scratch.unlink()
+        return position
 
     def _release(self, *, save: bool) -> bool:
         with self._lock.writing():
             view, self._view = self._view, None
+            if view is None:
+                return False
             try:
-                if view:
-                    view.close(save=save)
-            except Exception as error:  # noqa: BLE001 (left unmarked, it is rebuilt when next needed)
+                with closing(view):
+                    if save:
+                        view.save()
+            except Exception as error:  # noqa: BLE001 (files that do not match their mark are not opened)
                 log.info("A view did not close cleanly: %s", type(error).__name__)
                 return False
-            return view is not None
+            return True
 
     def discard(self) -> None:
         """Drop the view and its files. The next reader rebuilds it."""
@@ -251,11 +311,14 @@ class Follower(Generic[V]):
     def close(self) -> None:
         with self._advancing:
             self._closed = True
-            save = self._on_disk and self.folder is not None and self.folder.is_dir()
-            if self._release(save=save) and save and self.folder:
-                try:
-                    for path in self.folder.rglob("*"):
-                        path.chmod(0o700 if path.is_dir() else 0o600)
-                    files.write_mark(self.folder / _MARK, self._mark(self.folder, self.position))
-                except (OSError, Error) as error:
-                    log.info("A view will be rebuilt when it is next needed: %s", error)
+            folder = self._own_folder()
+            if self._release(save=folder is not None) and folder:
+                self._write_mark(folder)
+
+
+def _state(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

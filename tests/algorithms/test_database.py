@@ -110,7 +110,7 @@ def test_a_script_that_never_closes_leaves_the_file_up_to_date_too(tmp_path):
         [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
     )
     assert done.stderr == ""
-    assert json.loads((tmp_path / "views" / "graph" / "closed.json").read_text())["position"] == 3
+    assert json.loads((tmp_path / "views" / "graph" / "saved.json").read_text())["position"] == 3
 
 
 @pytest.mark.parametrize("harm", ["cut short", "removed"])

@@ -52,7 +52,7 @@ def ask(statement, **parameters):
 
 
 def drop(name):
-    labels = "KgraphMemory|KgraphOccurrence|KgraphChange|KgraphEmbedding|KgraphState"
+    labels = "KgraphMemory|KgraphOccurrence|KgraphChange|KgraphSubjects|KgraphEmbedding|KgraphState"
     statement = f"MATCH (n:{labels} {{graph: $name}}) WITH n LIMIT {_DROPPED} DETACH DELETE n RETURN count(*)"
     while ask(statement, name=name) == [(_DROPPED,)]:
         pass

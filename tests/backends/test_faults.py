@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import pytest
 
 import kgraph
-from kgraph.store.changes import verify
+from kgraph.store.chain import verify
 from tests.backends import fresh
 from tests.backends.relay import Relay
 from tests.backends.test_neo4j import fails
@@ -113,4 +113,4 @@ def test_neo4j_is_killed_and_started_under_load(serve, neo4j):
     assert set(stored.values()) == {1}
     assert stored.keys() - in_doubt == {*acknowledged[0], *acknowledged[1]}
     journal = graphs[1]._connection.service.store.journal
-    assert verify(journal.entries(), journal.codec).number == len(stored)
+    assert verify(journal.blocks(), journal.codec).number == len(stored)

@@ -90,7 +90,7 @@ def test_one_more_occurrence_costs_the_same_however_many_there_are(graph):
         10,
         "INC-new",
     )
-    assert sum(len(entry.body) for entry in written) < 1_000
+    assert sum(len(entry.record) for entry in written) < 1_000
     assert len(in_database(graph)) == 601
     graph.unlink(*EDGE)
     assert not graph.cypher("MATCH (o:Occurrence) WHERE o.edge = $id RETURN o.id", {"id": edge.id})

@@ -131,17 +131,17 @@ def test_a_purge_under_a_reader_of_the_journal_is_no_damage(owned, monkeypatch, 
     owned.store("secret", "quagga")
     owned.store("secret", "quagga again")
     journal = store_of(owned).journal
-    entries = journal.entries
+    blocks = journal.blocks
 
     def overtaken(after, until):
-        monkeypatch.setattr(journal, "entries", entries)
-        yield from entries(after, after + 1)
+        monkeypatch.setattr(journal, "blocks", blocks)
+        yield from blocks(after, after + 1)
         purging = threading.Thread(target=owned.delete, args=["secret"], kwargs={"purge": True})
         purging.start()
         purging.join()
-        yield from entries(after + 1, until)
+        yield from blocks(after + 1, until)
 
-    monkeypatch.setattr(journal, "entries", overtaken)
+    monkeypatch.setattr(journal, "blocks", overtaken)
     result = getattr(owned, reader)()
     assert result.ok if reader == "verify" else result["memories"] == []
 
@@ -176,7 +176,7 @@ def test_closing_a_deleted_store_leaves_its_successor_alone(owned, tmp_path):
         successor.link("a", "caused", "b")
         successor.search("a")
         owned.close()
-        assert not list((tmp_path / "store" / "views").rglob("closed.json"))
+        assert not list((tmp_path / "store" / "views").rglob("saved.json"))
         assert files_holding(tmp_path / "store", "quagga") == []
         assert len(successor.why("b", engine="cypher")) == 1
 

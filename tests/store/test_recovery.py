@@ -56,7 +56,7 @@ def truncate(path):
 def test_harmed_views_are_rebuilt_without_embedding_again(filled, clock, embedder, harm):
     folder, expected = filled
     for path in (folder / "views").rglob("*"):
-        if path.is_file() and path.name != "closed.json":
+        if path.is_file() and path.name != "saved.json":
             harm(path)
     garble(folder / "usage.db")
     with kgraph.open(folder, clock=clock, embedder=embedder) as graph:

@@ -12,7 +12,7 @@ from kgraph.memories.backup.document import ChainHead, Document, ExportedVectors
 from kgraph.memories.backup.partial import in_namespace
 from kgraph.memories.entities import NAMED_IN_TEXT
 from kgraph.model import Record
-from kgraph.store.changes import ERASURE, not_embedded, stamp, unseal
+from kgraph.store.changes import ERASURE, decode, not_embedded, stamp
 from kgraph.store.store import Store
 from kgraph.store.views import Moved
 
@@ -41,7 +41,7 @@ def counts(document: Document) -> Exported:
 def _whole(store: Store) -> Document:
     """Only a purge alters the journal up to a fixed change, so writers need not be stopped."""
     journal, position = store.journal, store.acknowledged
-    document = from_changes(unseal(journal.entries(0, position), journal.codec), store.now())
+    document = from_changes(decode(journal.entries(0, position)), store.now())
     if not store.read_only and any(note.data["until"] >= position for note in store.catalog.notes(ERASURE)):
         raise Moved
     head = ChainHead(journal.meta("id") or "", position, store.fingerprint(position) or "")

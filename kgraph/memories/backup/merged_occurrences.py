@@ -7,7 +7,7 @@ from typing import Any
 from kgraph.memories import occurrences, reconcile
 from kgraph.memories.backup.document import Document
 from kgraph.model import Edge, Note
-from kgraph.store.changes import unseal
+from kgraph.store.changes import decode
 from kgraph.store.occurrence_notes import OCCURRENCE, among, edge_of, from_note
 from kgraph.store.transaction import Transaction
 
@@ -56,9 +56,7 @@ class MergedOccurrences:
     def _deleted_names(self) -> set[str]:
         """It reads the whole journal."""
         journal = self._tx.store.journal
-        deletions = unseal(
-            (entry for entry in journal.entries() if entry.action == "note.delete"), journal.codec
-        )
+        deletions = decode(entry for entry in journal.entries() if entry.action == "note.delete")
         return {change.record.name for change in deletions if isinstance(change.record, Note)}
 
 

@@ -4,13 +4,13 @@ import os
 from typing import Any, NamedTuple
 
 from kgraph.errors import Refused, Unavailable
-from kgraph.store.changes import FORMAT_VERSION, UPGRADE_FROM, Head, SealedChange
+from kgraph.store.changes import FORMAT_VERSION, UPGRADE_FROM, Block, Head
 from kgraph.store.database import cypher_file
 from kgraph.store.journal import REPLIES_KEPT
 from kgraph.store.neo4j.connection import Neo4jConnection, Run
 
-#: A change node `c` as the fields of an `SealedChange`.
-ENTRY = f"[{', '.join(f'c.{name}' for name in SealedChange._fields)}]"
+#: A change node `c` as the fields of a `Block`.
+ENTRY = f"[{', '.join(f'c.{name}' for name in Block._fields)}]"
 _HEAD = "MATCH (h:KgraphState {graph: $graph, name: 'head'}) USING INDEX h:KgraphState(graph, name)"
 _LOCK = f"{_HEAD} SET h.writes = h.writes + 1"
 _STATE = f"""
@@ -104,7 +104,7 @@ class HeadNode:
         kept = reply and {"request": reply[0], "body": reply[1], "after": state.head.number}
         run(_ADVANCE, number=number, edge=newest_edge, slot=slot, reply=kept)
 
-    def committed(self, last: SealedChange) -> None:
+    def committed(self, last: Block) -> None:
         self._seen = max(self._seen, (last.number, last.digest), key=lambda seen: seen[0])
 
     def begin_moving(self, number: int) -> bool:
@@ -125,7 +125,7 @@ class HeadNode:
             )
         facts, number, fields, _ = rows[0]
         self._check(facts)
-        last = SealedChange._make(fields)
+        last = Block._make(fields)
         if number and last.number is None:
             raise Overtaken
         if number:

@@ -1,6 +1,7 @@
 """The list of changes in Neo4j. Each commit also brings the graph up to date, in the same transaction."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,8 +10,10 @@ from typing import Any, TypeVar
 from kgraph import calls
 from kgraph.errors import Conflict, Damaged, Error, Unavailable
 from kgraph.model import number
-from kgraph.store.changes import Codec, Embedding, Head, Plain, SealedChange, seal, unseal
-from kgraph.store.journal import Commit, Prepare
+from kgraph.store import batches
+from kgraph.store.chain import entries_of, seal
+from kgraph.store.changes import BATCH, Block, Codec, Embedding, Head, Plain, decode
+from kgraph.store.journal import Commit, Journal, Prepare
 from kgraph.store.neo4j.connection import PAGE, Neo4jConnection, Run, Unconfirmed
 from kgraph.store.neo4j.graph import COUNTS, GraphWriter, in_pages
 from kgraph.store.neo4j.head import ENTRY, HeadNode, Overtaken, State
@@ -21,14 +24,26 @@ T = TypeVar("T")
 INDEXING_SECONDS = 60
 _EMBEDDINGS_PAGE = 500
 
-_PROPERTIES = ", ".join(f"{name}: row[{at}]" for at, name in enumerate(SealedChange._fields))
+_PROPERTIES = ", ".join(f"{name}: row[{at}]" for at, name in enumerate(Block._fields))
 _APPEND = f"UNWIND $rows AS row CREATE (:KgraphChange {{graph: $graph, {_PROPERTIES}}})"
 _BETWEEN = """
 MATCH (c:KgraphChange {graph: $graph}) USING INDEX c:KgraphChange(graph, number)
 WHERE $after < c.number <= $until
 """
+#: The number of a block's first change.
+_FIRST = f"CASE c.action WHEN '{BATCH}' THEN c.number - toInteger(c.subject) + 1 ELSE c.number END"
+_ADD_SUBJECTS = (
+    "UNWIND $rows AS row CREATE (:KgraphSubjects {graph: $graph, low: row[0], high: row[1], number: row[2]})"
+)
+_NUMBERED = "MATCH (c:KgraphChange {graph: $graph, number: number}) USING INDEX c:KgraphChange(graph, number)"
 _ABOUT = f"""
-MATCH (c:KgraphChange {{graph: $graph, subject: $subject}}) USING INDEX c:KgraphChange(graph, subject)
+CALL {{
+    MATCH (c:KgraphChange {{graph: $graph, subject: $subject}}) USING INDEX c:KgraphChange(graph, subject) RETURN c
+    UNION
+    MATCH (s:KgraphSubjects {{graph: $graph}}) USING INDEX s:KgraphSubjects(graph, low)
+    WHERE $n - {batches.MOST_CHANGES} <= s.low <= $n AND s.high >= $n
+    WITH s.number AS number {_NUMBERED} RETURN c
+}}
 RETURN {ENTRY} ORDER BY c.number
 """
 _STATE = "(s:KgraphState {graph: $graph, name: $name})"
@@ -54,8 +69,8 @@ _OF_MEMORIES = (
 _SAVE_EMBEDDINGS = f"UNWIND $rows AS row MERGE {_EMBEDDING} SET v.vectors = row[2]"
 
 
-class Neo4jJournal:
-    """See `Journal`. With `moving` it belongs to a migration, which may use a graph that is closed to others."""
+class Neo4jJournal(Journal):
+    """With `moving` it belongs to a migration, which may use a graph that is closed to others."""
 
     shared = True
 
@@ -97,19 +112,19 @@ class Neo4jJournal:
     def commit(self, request: str, prepare: Prepare) -> Commit:
         commit = Commit()
 
-        def work(run: Run) -> list[SealedChange]:
+        def work(run: Run) -> list[Block]:
             nonlocal commit
             state, earlier = self.head_node.lock(run), self._earlier_reply(run, request)
             prepared = prepare(state.head, earlier)
             if earlier is not None:
                 return []  # If an attempt of this call stored it, `commit` is that attempt's.
-            commit, entries = prepared, list(seal(prepared.changes, state.head, self.codec))
-            if entries or commit.embeddings:
-                self._insert(run, state, entries, commit, request)
-            return entries
+            commit, blocks = prepared, list(seal(prepared.changes, state.head, self.codec, prepared.staged))
+            if blocks or commit.embeddings:
+                self._insert(run, state, blocks, commit, request)
+            return blocks
 
-        if entries := self._exactly_once(work):
-            self.head_node.committed(entries[-1])
+        if blocks := self._exactly_once(work):
+            self.head_node.committed(blocks[-1])
         return commit
 
     def _exactly_once(self, work: Callable[[Run], T]) -> T:
@@ -133,64 +148,91 @@ class Neo4jJournal:
             raise Conflict("This call was carried out already, and a purge has since erased its reply.")
         return rows[0][0] if rows else None
 
-    def append(self, entries: Iterable[SealedChange], embeddings: Iterable[Embedding] = ()) -> None:
-        """Add entries that are sealed already, as when a store is moved."""
-        sealed, vectors = list(entries), list(embeddings)
+    def append(self, blocks: Iterable[Block], embeddings: Iterable[Embedding] = ()) -> None:
+        """Add blocks that are sealed already, as when a store is moved."""
+        sealed, vectors = list(blocks), list(embeddings)
+        changes = list(decode(entry for block in sealed for entry in entries_of(block, self.codec)))
 
         def work(run: Run) -> None:
             state = self.head_node.lock(run)
             if sealed and sealed[0].previous != state.head.hash:
                 raise Conflict(f"Something else has written to {self.connection.name} meanwhile.")
-            self._insert(run, state, sealed, Commit(list(unseal(sealed, self.codec)), vectors))
+            self._insert(run, state, sealed, Commit(changes, vectors))
 
         self.connection.transaction(work)
 
-    def _insert(
-        self, run: Run, state: State, entries: list[SealedChange], commit: Commit, request: str = ""
-    ) -> None:
-        for start in range(0, len(entries), PAGE):
-            run(_APPEND, rows=[list(entry) for entry in entries[start : start + PAGE]])
+    def _insert(self, run: Run, state: State, blocks: list[Block], commit: Commit, request: str = "") -> None:
+        in_pages(run, _APPEND, [list(block) for block in blocks])
+        batched = (block for block in blocks if block.action == BATCH)
+        runs = [[*each, block.number] for block in batched for each in batches.subjects(block, self.codec)]
+        in_pages(run, _ADD_SUBJECTS, runs)
         delta = Delta.of(commit.changes)
         self._graph.apply(run, delta, state.newest_edge)
         in_pages(run, _SAVE_EMBEDDINGS, [list(each) for each in commit.embeddings])
         newest = max([state.newest_edge, *(number(edge.id) for edge in delta.edges)])
         reply = None if commit.reply is None else (request, commit.reply)
-        self.head_node.advance(run, state, state.head.number + len(entries), newest, reply)
+        self.head_node.advance(run, state, blocks[-1].number if blocks else state.head.number, newest, reply)
+
+    def rewrite(self, numbers: Sequence[int], edit: Callable[[Block], bytes | None]) -> None:
+        def work(run: Run, page: list[int]) -> None:
+            self.head_node.lock(run)
+            rows = run(f"UNWIND $numbers AS number {_NUMBERED} RETURN {ENTRY}", numbers=page)
+            bodies = [[fields[0], edit(Block._make(fields))] for (fields,) in rows]
+            run(
+                f"UNWIND $rows AS row WITH row[0] AS number, row {_NUMBERED} SET c.body = row[1]", rows=bodies
+            )
+
+        for start in range(0, len(numbers), PAGE):
+            self.connection.transaction(functools.partial(work, page=list(numbers[start : start + PAGE])))
 
     def erase(self, memories: Sequence[str], until: int) -> None:
         def work(run: Run) -> None:
             run(f"{_OF_MEMORIES} IN $memories DELETE v", memories=list(memories))
-            # Every server carries out every erasure, but only the first has to go through the whole list.
-            if not run(f"{_FIND_STATE} WHERE s.memories = $memories RETURN 1", **erasure):
+            if is_first:
                 about = "any(memory IN split(c.memories, ' ') WHERE memory IN $memories)"
                 run(f"{_BETWEEN} AND {about} REMOVE c.body", after=0, **erasure)
                 run(_ERASE_REPLIES, until=until)
                 run(f"MERGE {_STATE} SET s.memories = $memories", **erasure)
 
-        erasure = {"name": f"erased {until}", "memories": list(memories), "until": until}
+        erasure: dict[str, Any] = {"name": f"erased {until}", "memories": list(memories), "until": until}
+        # Every server carries out every erasure, but only the first has to go through the whole list.
+        is_first = not self.connection.read(f"{_FIND_STATE} WHERE s.memories = $memories RETURN 1", **erasure)
+        if is_first:
+            self._erase_from_batches(memories, until)
+        self._opened.cache_clear()
         self.connection.transaction(work)
 
     # Reading
 
-    def entries(self, after: int = 0, until: int | None = None) -> Iterator[SealedChange]:
+    def blocks(
+        self, after: int = 0, until: int | None = None, *, only_batches: bool = False
+    ) -> Iterator[Block]:
         until = self.head().number if until is None else until
-        for start in range(max(after, 0), until, PAGE):
-            yield from self._page(start, min(start + PAGE, until))
+        after = max(after, 0)
+        while after < until and (page := self._page(after, min(after + PAGE, until))):
+            yield from (block for block in page if block.action == BATCH or not only_batches)
+            after = page[-1].number
 
-    def _page(self, after: int, until: int) -> list[SealedChange]:
-        def read() -> list[SealedChange]:
+    def _page(self, after: int, until: int) -> list[Block]:
+        query = f"{_BETWEEN} AND {_FIRST} <= $last WITH c ORDER BY c.number RETURN collect({ENTRY})"
+
+        def read() -> list[Block]:
             nonlocal until
-            query = f"{_BETWEEN} WITH c ORDER BY c.number RETURN collect({ENTRY})"
-            while len(rows := self.connection.read(query, after=after, until=until)[0][0]) < until - after:
+            while True:
+                span: dict[str, Any] = {"after": after, "until": until + batches.MOST_CHANGES, "last": until}
+                page = list(map(Block._make, self.connection.read(query, **span)[0][0]))
+                held = sum(min(block.number, until) - max(block.first - 1, after) for block in page)
+                if held >= until - after:
+                    return page
                 if (last := self.head().number) >= until:
                     raise Overtaken
                 until = last
-            return list(map(SealedChange._make, rows))
 
         return self._patiently(read)
 
-    def about(self, subject: str) -> list[SealedChange]:
-        return [SealedChange._make(fields) for (fields,) in self.connection.read(_ABOUT, subject=subject)]
+    def blocks_about(self, subject: str) -> list[Block]:
+        rows = self.connection.read(_ABOUT, subject=subject, n=number(subject))
+        return [Block._make(fields) for (fields,) in rows]
 
     def number_at(self, time: int) -> int:
         head = self.head().number
@@ -202,7 +244,7 @@ class Neo4jJournal:
             f"{_BETWEEN} AND $first <= c.time <= $time RETURN max(c.number)", after=0, **span
         )
         ((later,),) = self.connection.read(
-            f"{_BETWEEN} AND c.time > $time RETURN min(c.number)", after=last or 0, **span
+            f"{_BETWEEN} AND c.time > $time RETURN min({_FIRST})", after=last or 0, **span
         )
         return later - 1 if later else head
 

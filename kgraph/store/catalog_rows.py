@@ -1,0 +1,100 @@
+"""Memories and edges as the catalogue's rows, and the SQL that makes JSON of a row again.
+
+A field that has a column is kept only there. `rest` has the others, as JSON without those that have their default.
+"""
+
+import functools
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from kgraph.clock import micros
+from kgraph.model import DEFAULT_DECAY, Edge, Gap, Memory, is_mention, number
+from kgraph.store.facets import facets
+
+_json_lines = msgspec.json.Encoder().encode_lines
+_micros = functools.lru_cache(maxsize=4)(micros)
+
+
+class _MemoryRest(msgspec.Struct, omit_defaults=True, gc=False):
+    value: str
+    version: int
+    digest: str
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
+    confidence: float = 1.0
+    expires_at: datetime | None = None
+    witness_id: str | None = None
+
+
+class _EdgeRest(msgspec.Struct, omit_defaults=True, gc=False):
+    decay: float | None = None
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    gaps: list[Gap] = []
+    witness_id: str | None = None
+    evidence: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+def _time(column: str) -> str:
+    """The two arguments of `"%s.%06dZ"` for microseconds, which may be negative."""
+    part = f"({column} % 1000000 + 1000000) % 1000000"
+    return f"replace(datetime(({column} - {part}) / 1000000, 'unixepoch'), ' ', 'T'), {part}"
+
+
+MEMORY_JSON = f"""printf(
+    '{{"id":"m%016x","namespace":%s,"key":%s,"kind":%s,"tier":%s,"session":%s,"agent":%s,"source":%s,'
+    || '"occurred_at":"%s.%06dZ","created_at":"%s.%06dZ","updated_at":"%s.%06dZ",%s',
+    n, json_quote(namespace), json_quote(key), json_quote(kind), json_quote(tier), json_quote(session),
+    json_quote(agent), json_quote(source), {_time("occurred")}, {_time("created")}, {_time("updated")}, substr(rest, 2)
+)"""
+EDGE_JSON = f"""printf(
+    '{{"id":"e%016x","source":"m%016x","target":"m%016x","relation":%s,"confidence":%s,"last_reinforced":"%s.%06dZ"%s',
+    n, source, target, json_quote(relation), confidence, {_time("reinforced")},
+    iif(rest = '{{}}', '}}', ',' || substr(rest, 2))
+)"""
+
+
+def _texts(rests: Sequence[msgspec.Struct]) -> list[str]:
+    return _json_lines(rests).decode().split("\n")[:-1]
+
+
+def memory_rows(memories: Sequence[Memory]) -> list[tuple[Any, ...]]:
+    rests = [
+        _MemoryRest(
+            m.value, m.version, m.digest, m.tags, m.metadata, m.confidence, m.expires_at, m.witness_id
+        )
+        for m in memories
+    ]
+    return [
+        (
+            *(number(m.id), m.namespace, m.key, m.kind, m.tier, m.session, int(is_mention(m))),
+            *(_micros(m.occurred_at), _micros(m.created_at), m.expires_at and micros(m.expires_at)),
+            *(len(m.value.encode()), _micros(m.updated_at), m.agent, m.source, facets(m.metadata), rest),
+        )
+        for m, rest in zip(memories, _texts(rests), strict=True)
+    ]
+
+
+def edge_rows(edges: Sequence[Edge]) -> list[tuple[Any, ...]]:
+    """The confidence is text, because SQLite would print only 15 digits of a number."""
+    rests = [
+        _EdgeRest(
+            None if e.decay == DEFAULT_DECAY else e.decay,
+            e.valid_from,
+            e.valid_to,
+            e.gaps,
+            e.witness_id,
+            e.evidence,
+            e.metadata,
+        )
+        for e in edges
+    ]
+    confidences = _json_lines([e.confidence for e in edges]).decode().split()
+    return [
+        (number(e.id), number(e.source), number(e.target), e.relation, sure, _micros(e.last_reinforced), rest)
+        for e, sure, rest in zip(edges, confidences, _texts(rests), strict=True)
+    ]
