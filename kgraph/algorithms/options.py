@@ -1,7 +1,8 @@
 """From a question's options to the part of the graph that it is about."""
 
+import functools
 from collections.abc import Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from kgraph.algorithms.definitions import ALGORITHMS, Algorithm, Direction
 from kgraph.algorithms.engines import Engines
@@ -20,6 +21,17 @@ _UNFOLLOWED = ("mentions", "contradicts", ANCHORED, SECTION_OF)
 
 #: Memories, edges, edge ids, or `a -> b` for every edge from a to b.
 Without = Sequence[Ref | Edge] | Ref | Edge
+
+
+class _Crossing(NamedTuple):
+    """The fields of a scope that say which relations are followed, and which way."""
+
+    relations: frozenset[str]
+    direction: str = "out"
+    reversed: frozenset[str] = frozenset()
+
+    def within(self, base: Scope) -> Scope:
+        return Scope(base.at, base.since, base.min_strength, *self, base.edges, base.keeping, base.without)
 
 
 def algorithm_named(name: str) -> Algorithm:
@@ -51,35 +63,53 @@ def ask(
     if end and end > time:
         time = outline.settled(time, end)
     in_gap = store.catalog.in_gap(time)
-    base = _filtered(engines, micros(time), min_strength, without, trusted, window).leaving_out([], in_gap)
+    base = _filtered(engines, micros(time), min_strength, without, trusted, window)
+    if in_gap:
+        base = base.leaving_out([], in_gap)
     subjects = [_subject(store, ref, base) for ref in refs]
     commits, edges = store.viewpoint().left_out()
     if edges or commits:
         base = _without_abandoned(store, base, commits, edges, subjects)
-    if end:
-        later = outline.later_than(end) - {number(each.id) for each in subjects}
-        base = base._replace(without=base.without | later)
+    later = outline.later_than(end) if end else None
+    if later:
+        base = base._replace(without=base.without | (later - {number(each.id) for each in subjects}))
 
-    table, stored = store.relations, store.catalog.relations()
-    asked = fields.tags(relation)
+    asked = tuple(fields.tags(relation))
+    followed, ranked, explaining, passed = _crossings(
+        store.relations, store.catalog.relations(), asked, direction
+    )
+    return Question(
+        scope=followed.within(base),
+        ranked=ranked.within(base),
+        explaining=explaining.within(Scope(base.at, edges=frozenset(in_gap))),
+        passed=[each.within(base) for each in passed],
+        subjects=subjects,
+    )
+
+
+@functools.lru_cache(64)
+def _crossings(
+    table: Relations, stored: frozenset[str], asked: tuple[str, ...], direction: str
+) -> tuple[_Crossing, _Crossing, _Crossing, list[_Crossing]]:
+    """Those of a `Question`'s scopes, in its order."""
     causal = frozenset(filter(table.cause, stored))
     backward = frozenset(each for each in causal if table.cause(each) == "target")
-    ranked = base._replace(relations=stored - table.among(stored, _UNFOLLOWED))
-    if asked:
-        ranked = base._replace(relations=table.among(stored, asked))
 
+    def from_cause(relations: frozenset[str]) -> _Crossing:
+        return _Crossing(relations, "out", backward & relations)
+
+    ranked = table.among(stored, asked) if asked else stored - table.among(stored, _UNFOLLOWED)
     notable = stored - table.among(stored, STRUCTURAL)
     if direction == "causal":
-        scope = _following(base, ranked.relations if asked else causal, backward)
-        passed = [_following(base, causal - scope.relations, backward)]
+        followed = from_cause(ranked if asked else causal)
+        passed = [from_cause(causal - followed.relations)]
         notable -= causal
     else:
-        turned = _asked_in_reverse(table, ranked.relations, asked)
-        scope, passed = ranked._replace(direction=direction, reversed=turned), []
-    passed.append(base._replace(relations=notable - scope.relations, direction="both"))
-    holding = Scope(base.at, edges=frozenset(in_gap))
-    explaining = _following(holding, frozenset(filter(table.explains, stored)), backward).turned()
-    return Question(scope, ranked, explaining, [each for each in passed if each.relations], subjects)
+        followed = _Crossing(ranked, direction, _asked_in_reverse(table, ranked, asked))
+        passed = []
+    passed.append(_Crossing(notable - followed.relations, "both"))
+    explaining = from_cause(frozenset(filter(table.explains, stored)))._replace(direction="in")
+    return followed, _Crossing(ranked), explaining, [each for each in passed if each.relations]
 
 
 def _without_abandoned(
@@ -89,10 +119,6 @@ def _without_abandoned(
     asked = store.viewpoint().abandoned.intersection(each.id for each in subjects)
     kept = {*map(number, asked), *(number(edge.id) for edge in store.catalog.edges_of(*asked))}
     return scope.leaving_out([*set(commits) - kept], [*set(edges) - kept])
-
-
-def _following(scope: Scope, relations: frozenset[str], backward: frozenset[str]) -> Scope:
-    return scope._replace(relations=relations, reversed=backward & relations)
 
 
 def _asked_in_reverse(table: Relations, stored: frozenset[str], asked: Sequence[str]) -> frozenset[str]:

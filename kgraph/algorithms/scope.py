@@ -9,6 +9,7 @@ from kgraph.model import Memory
 from kgraph.store.database import ALWAYS
 
 MAX_HOPS = 32
+_OPPOSITE = {"out": "in", "in": "out", "both": "both"}
 
 
 class Scope(NamedTuple):
@@ -30,7 +31,7 @@ class Scope(NamedTuple):
 
     def turned(self) -> "Scope":
         """The same edges, walked the other way."""
-        return self._replace(direction={"out": "in", "in": "out"}.get(self.direction, "both"))
+        return self._replace(direction=_OPPOSITE[self.direction])
 
     def leaving_out(self, nodes: Sequence[int], edges: Sequence[int]) -> "Scope":
         kept = self.edges.difference(edges) if self.keeping else self.edges.union(edges)

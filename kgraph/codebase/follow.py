@@ -59,6 +59,10 @@ class Checkouts:
         found: Viewpoint = known[state]
         return found
 
+    def has_imports(self) -> bool:
+        """Whether any repository has been imported."""
+        return bool(self._imported.current().repositories())
+
     def own(self) -> list[Repository]:
         """The imports of the caller's repository."""
         imported = self._imported.current()

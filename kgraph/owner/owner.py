@@ -92,7 +92,7 @@ class Owner:
     def deleted(self) -> bool:
         """Whether the store has been removed or replaced under this owner."""
         try:
-            return not os.path.samestat(os.fstat(self._lock), os.stat(self.folder / wire.LOCK_FILE))
+            return not os.path.samestat(os.fstat(self._lock), os.stat(f"{self.folder}/{wire.LOCK_FILE}"))
         except OSError:
             return True
 

@@ -24,9 +24,12 @@ class Router:
 
     def route(self, operation: Operation, arguments: Arguments) -> Callable[[], Any] | None:
         """What carries out a call that is not simply the durable graph's."""
+        subjects = list(operation.subjects(arguments))
+        if subjects and all(map(_is_plain_key, subjects)):
+            return None
         sessions = operation.sessions(arguments)
         members = Members(self._runtime, sessions[0] if sessions else calls.current().session)
-        homes = {each.text: self._home(members, operation, each) for each in operation.subjects(arguments)}
+        homes = {each.text: self._home(members, operation, each) for each in subjects}
         if not homes and operation.routing.merge:
             return self._merged(members, operation, arguments)
         home = _one_home(homes)
@@ -105,6 +108,13 @@ class Router:
             return DURABLE
         home = self._routes.of(path)
         return DURABLE if home != DURABLE and not has(home) and has(DURABLE) else home
+
+
+def _is_plain_key(subject: Subject) -> bool:
+    """Whether it refers to a memory by neither a path nor an id, which only the durable graph can have."""
+    text = subject.text
+    is_id = references.is_id(text) or references.is_edge_id(text)
+    return subject.role == "existing" and "/" not in text and not is_id
 
 
 def _run_at(members: Members, home: str, operation: Operation, arguments: Arguments) -> Any:

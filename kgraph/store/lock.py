@@ -21,14 +21,16 @@ class ReadWriteLock:
     def reading(self) -> Iterator[None]:
         me = threading.get_ident()
         with self._changed:
-            self._changed.wait_for(lambda: not self._writers or me in self._readers or me == self._writers[0])
+            while self._writers and me not in self._readers and me != self._writers[0]:
+                self._changed.wait()
             self._readers.append(me)
         try:
             yield
         finally:
             with self._changed:
                 self._readers.remove(me)
-                self._changed.notify_all()
+                if self._writers:
+                    self._changed.notify_all()
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Small views that spare a causal question a scan for when things happened."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from kgraph.kinds import kind
 from kgraph.model import Memory, bounds, number
@@ -19,6 +19,8 @@ class _Dates(View):
     def __init__(self, store: Store) -> None:
         self._store = store
         self.times: dict[int, datetime] = {}
+        #: None of them is later than this.
+        self.latest = datetime.min.replace(tzinfo=UTC)
 
     def load(self, snapshot: Snapshot) -> None:
         for page in self._store.catalog.backdated():
@@ -27,7 +29,9 @@ class _Dates(View):
     def apply(self, delta: Delta) -> None:
         for memory in (*delta.memories, *delta.deleted_memories):
             self.times.pop(number(memory.id), None)
-        self.times.update((number(each.id), each.occurred_at) for each in delta.memories if is_dated(each))
+        for memory in filter(is_dated, delta.memories):
+            self.times[number(memory.id)] = memory.occurred_at
+            self.latest = max(self.latest, memory.occurred_at)
 
 
 class _Days(View):
@@ -58,6 +62,8 @@ class Outline:
 
     def later_than(self, time: datetime) -> frozenset[int]:
         """The numbers of the memories that had not happened yet."""
+        if time >= self._dates.current().latest:
+            return frozenset()
         with self._dates.reading() as dates:
             return frozenset(each for each, occurred in dates.times.items() if occurred > time)
 

@@ -48,6 +48,9 @@ class Team:
 
     def catch_up(self) -> None:
         """A file that cannot be read is named, and fails no question."""
+        may_belong = self.folder and self.folder.name in ("kgraph", ".kgraph")
+        if not (may_belong or self._checkouts.has_imports()):
+            return  # It follows no repository, so the caller's need not be looked for.
         try:
             root, repository = self.repository() or (None, None)
             if root and repository is not None and not self.store.read_only:
