@@ -1,6 +1,9 @@
-// Every edge as numbers, for the adjacency arrays of the projection. No parameters of its own.
+// The edges out of some memories as numbers, for the adjacency arrays of the projection, which loads them in pages.
 // There is a row for each source, so that the server never holds the whole result, and one if there is none.
-OPTIONAL MATCH (a:KgraphMemory {graph: $graph}) WHERE a.n <= $newest
+//
+// $start = 0                    the least `n` of a source
+// $stop = 9223372036854775807   the `n` at which the next page starts
+OPTIONAL MATCH (a:KgraphMemory {graph: $graph}) WHERE a.n >= $start AND a.n < $stop AND a.n <= $newest
 CALL (a) {
     MATCH (a)-[e]->(b) WHERE e.n <= $newest AND e.to_us IS NOT NULL
     RETURN collect(e.n) AS edge, collect(a.n) AS source, collect(b.n) AS target, collect(e.relation) AS relation,

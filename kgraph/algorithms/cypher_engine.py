@@ -74,6 +74,9 @@ class CypherEngine:
         found = self.reader.run("drift", {"at": at})
         return (float(found["decay"][0]), int(found["change_us"][0])) if len(found["decay"]) else (0.0, NEVER)
 
+    def estimate(self, scope: Scope) -> None:
+        return None
+
 
 class CypherWalk:
     def __init__(self, engine: CypherEngine, scope: Scope) -> None:

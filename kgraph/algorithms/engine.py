@@ -1,6 +1,6 @@
 """What the searches ask of an engine. Cypher and the projection each answer it in their own way."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from kgraph.algorithms.definitions import Algorithm
 from kgraph.algorithms.scope import Scope
+from kgraph.model import SECONDS_PER_DAY
 
 #: Nodes as the engine numbers them.
 Nodes = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
 DAMPING = 0.85
+#: Ranks are kept until some edge has faded by this share.
+_DRIFT = 1e-6
 
 
 class Layer(NamedTuple):
@@ -52,6 +55,16 @@ class Arrivals(NamedTuple):
     weight: Scores
     origin: Nodes
     score: Scores
+
+
+class Standing(NamedTuple):
+    """Each node's PageRank over the highest, which holds from `at` until before `until`."""
+
+    of: Callable[[Nodes], Scores]
+    at: int
+    until: int
+    #: False for an estimate, which is as near the limit but whose last digits depend on earlier writes.
+    exact: bool = True
 
 
 class Walk(Protocol):
@@ -97,9 +110,21 @@ class Engine(Protocol):
 
     def drift(self, at: int) -> tuple[float, int]: ...
 
+    def estimate(self, scope: Scope) -> Standing | None:
+        """PageRank along the arrows, if the engine has a quicker way to it than `walk`."""
+
+
+def holds_until(scope: Scope, decay: float, change: int) -> int:
+    """When ranks go out of date, given the `drift` at the scope's time."""
+    # With a least strength, the slightest fading can drop an edge altogether.
+    lasts = 0 if scope.min_strength and decay else _DRIFT / max(decay, 1e-12) * SECONDS_PER_DAY * 1e6
+    return min(change, scope.at + 1 + int(lasts))
+
 
 def absent(nodes: Nodes, known: Nodes) -> NDArray[np.bool_]:
     """Which of the nodes are not among the known, which must rise. Several times faster than `np.isin`."""
+    if not len(known):
+        return np.ones(len(nodes), np.bool_)
     return np.not_equal(known.take(known.searchsorted(nodes), mode="clip"), nodes)
 
 

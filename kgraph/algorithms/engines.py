@@ -98,12 +98,15 @@ class Engines:
         """With `ranks`, the answer needs a PageRank of the whole graph."""
         from kgraph.algorithms.cypher_engine import CypherEngine
         from kgraph.algorithms.projection_engine import ProjectionEngine
+        from kgraph.algorithms.projection_side import ProjectionSide
         from kgraph.algorithms.solver import Solver
 
         engine = fields.choice(engine, "engine", ENGINES)
         if (self._choose(ranks) if engine == "auto" else engine) == "projection":
             with self._projection.reading() as projection:
-                yield Solver(ProjectionEngine(projection), question, self._standings)
+                arrays = ProjectionEngine(projection)
+                yield Solver(arrays, question, self._standings, functools.partial(ProjectionSide, arrays))
+                arrays.close()
         else:
             version = self.store.acknowledged
             with self.database.reading() as reader:

@@ -46,8 +46,7 @@ class Walks(Side):
 def between(engine: Engine, scope: Scope, source: int, target: int, max_hops: int) -> float:
     search = Between(Walks(engine, scope, source, source), Walks(engine, scope.turned(), target, source))
     total = 0.0
-    while search.hops < max_hops and not search.exhausted:
-        here, there = search.grow()
-        if len(here):
-            total += search.score(here, there)
+    while search.hops < max_hops and search.grow():
+        if meeting := search.ahead.meet(search.behind):
+            total += search.score(meeting, at_end=search.at_end)
     return total

@@ -2,18 +2,14 @@
 
 import threading
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores
+from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores, Standing, holds_until
 from kgraph.algorithms.scope import Scope
-from kgraph.model import SECONDS_PER_DAY
 
 #: A round that moves the ranks less than this (L1) leaves them within 6e-8 of their limit.
 _SETTLED = 1e-8
-#: Ranks are kept until some edge has faded by this share.
-_DRIFT = 1e-6
 _KEPT = 4
 
 
@@ -37,15 +33,14 @@ def pagerank(
     return Layer(walk.nodes, ranks)
 
 
-class Standing(NamedTuple):
-    """Each node's PageRank over the highest, which holds from `at` until before `until`."""
+def _computed(engine: Engine, scope: Scope) -> Standing:
+    ranks = pagerank(engine, scope)
+    relative: Scores = ranks.scores / ranks.scores.max()
 
-    ranks: Layer
-    at: int
-    until: int
+    def of(nodes: Nodes) -> Scores:
+        return relative.take(ranks.nodes.searchsorted(nodes), mode="clip")
 
-    def of(self, nodes: Nodes) -> Scores:
-        return self.ranks.scores.take(self.ranks.nodes.searchsorted(nodes), mode="clip")
+    return Standing(of, scope.at, holds_until(scope, *engine.drift(scope.at)))
 
 
 class Standings:
@@ -53,16 +48,13 @@ class Standings:
         self._kept: dict[Hashable, Standing] = {}
         self._lock = threading.Lock()
 
-    def get(self, engine: Engine, scope: Scope) -> Standing:
+    def get(self, engine: Engine, scope: Scope, *, exact: bool = True) -> Standing:
         key = (engine.version, scope._replace(at=0))
         standing = self._kept.get(key)
-        if standing is None or not standing.at <= scope.at < standing.until:
-            ranks = pagerank(engine, scope)
-            decay, change = engine.drift(scope.at)
-            # With a least strength, the slightest fading can drop an edge altogether.
-            lasts = 0 if scope.min_strength and decay else _DRIFT / max(decay, 1e-12) * SECONDS_PER_DAY * 1e6
-            until = min(change, scope.at + 1 + int(lasts))
-            standing = Standing(Layer(ranks.nodes, ranks.scores / ranks.scores.max()), scope.at, until)
-            with self._lock:
-                self._kept = dict([*self._kept.items()][1 - _KEPT :]) | {key: standing}
+        if standing and standing.at <= scope.at < standing.until and (standing.exact or not exact):
+            return standing
+        standing = None if exact else engine.estimate(scope)
+        standing = standing or _computed(engine, scope)
+        with self._lock:
+            self._kept = dict([*self._kept.items()][1 - _KEPT :]) | {key: standing}
         return standing

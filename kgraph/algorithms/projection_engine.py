@@ -1,128 +1,97 @@
 """The engine that computes on the projection with NumPy what the files of `cypher/` compute in the database."""
 
-import functools
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kgraph.algorithms.adjacency import Adjacency
-from kgraph.algorithms.definitions import HIGHEST_CONFIDENCE, PAGERANK, Algorithm
-from kgraph.algorithms.engine import DAMPING, Arrivals, Layer, Nodes, Scores, shares
-from kgraph.algorithms.projection import CONFIDENCE, DECAY, FROM, REINFORCED, TO, Projection
+from kgraph.algorithms.arcs import Arcs, Crossed
+from kgraph.algorithms.definitions import Algorithm
+from kgraph.algorithms.engine import DAMPING, Arrivals, Layer, Nodes, Scores, Standing, shares
+from kgraph.algorithms.projection import Projection
+from kgraph.algorithms.rank_estimator import RankEstimator
 from kgraph.algorithms.scope import Scope
-from kgraph.model import SECONDS_PER_DAY, decayed
-from kgraph.store.database import ALWAYS, NEVER
 from kgraph.store.views import Moved
 
-Mask = NDArray[np.bool_]
-_DAYS_PER_MICROSECOND = 1e-6 / SECONDS_PER_DAY
+_NONE = np.zeros(0, np.int64)
+#: Each lives as long as its projection.
+_ESTIMATORS: WeakKeyDictionary[Projection, RankEstimator] = WeakKeyDictionary()
 
 
-class ArcSet(NamedTuple):
-    """One way to cross edges: along their arrows or against them."""
-
-    adjacency: Adjacency
-    near: Nodes
-    far: Nodes
-    #: Which relations may be crossed this way, by code; None for all.
-    relations: NDArray[np.bool_] | None
-
-
-def _joined(parts: Sequence[tuple[NDArray[Any], ...]]) -> tuple[NDArray[Any], ...]:
+def _joined(parts: Sequence[tuple[NDArray[Any], ...]]) -> tuple[Any, ...]:
     return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
+def crossed(ways: Sequence[Arcs], by: str, nodes: Nodes, towards: Scores | None = None) -> Crossed:
+    """`Arcs.cross` for all the ways together."""
+    if len(ways) == 1:
+        return ways[0].cross(by, nodes, towards)
+    return _joined([way.cross(by, nodes, towards) for way in ways])
+
+
 class ProjectionEngine:
-    """See `Engine`."""
+    """See `Engine`. It serves one question."""
 
     def __init__(self, projection: Projection) -> None:
         self._graph = projection
-        self._ways: dict[Scope, list[ArcSet]] = {}
-        self._left_out: dict[frozenset[int], Nodes] = {}
+        self.edges = projection.edges
+        self._ways: dict[Scope, list[Arcs]] = {}
+        self._listed: dict[frozenset[int], Nodes] = {frozenset(): _NONE}
+        self._left_out: dict[frozenset[int], Nodes] = {frozenset(): _NONE}
+        #: A score of minus infinity for every node. Whoever writes in it makes it blank again.
+        self.table = projection.borrow_table()
+
+    def close(self) -> None:
+        """Call it only after an answer: a search that was interrupted may have left scores in the table."""
+        self._graph.tables.append(self.table)
 
     @property
     def version(self) -> Hashable:
         return self._graph.version
 
     def nodes_of(self, numbers: Sequence[int]) -> Nodes:
-        try:
-            return np.array([self._graph.nodes[each] for each in numbers], np.int64)
-        except KeyError:
-            raise Moved from None
+        nodes, known = self._graph.nodes.find(np.array(numbers, np.int64))
+        if not (known & self._graph.nodes.alive.take(nodes)).all():
+            raise Moved
+        return nodes
 
     def numbers_of(self, nodes: Nodes) -> NDArray[np.int64]:
-        return self._graph.numbers.take(nodes)
+        return self._graph.nodes.numbers.take(nodes)
 
-    def _ways_in(self, scope: Scope) -> list[ArcSet]:
+    def ways(self, scope: Scope) -> list[Arcs]:
         """There is always one, even if it is closed to every relation."""
         if scope not in self._ways:
-            graph = self._graph
             forwards, backwards = scope.relations - scope.reversed, scope.relations & scope.reversed
             if scope.direction == "both":
                 forwards = backwards = scope.relations
             elif scope.direction == "in":
                 forwards, backwards = backwards, forwards
+            listed, left_out = self._edges_in(scope), self._nodes_without(scope)
             ways = []
             if forwards or not backwards:
-                ways.append(ArcSet(graph.outgoing, graph.sources, graph.targets, self._mask(forwards)))
+                ways.append(Arcs(self._graph, scope, forwards, listed, left_out, forwards=True))
             if backwards:
-                ways.append(ArcSet(graph.incoming, graph.targets, graph.sources, self._mask(backwards)))
+                ways.append(Arcs(self._graph, scope, backwards, listed, left_out, forwards=False))
             self._ways[scope] = ways
         return self._ways[scope]
 
-    def _mask(self, relations: frozenset[str]) -> Mask | None:
-        crossed = [each in relations for each in self._graph.relation_codes]
-        return None if all(crossed) else np.array(crossed)
+    def _edges_in(self, scope: Scope) -> Nodes:
+        if scope.edges not in self._listed:
+            self._listed[scope.edges] = np.sort(np.fromiter(scope.edges, np.int64))
+        return self._listed[scope.edges]
+
+    def _nodes_without(self, scope: Scope) -> Nodes:
+        if scope.without not in self._left_out:
+            self._left_out[scope.without] = np.sort(self.nodes_of(sorted(scope.without)))
+        return self._left_out[scope.without]
 
     def cost(self, scope: Scope, nodes: Nodes) -> int:
-        return sum(way.adjacency.degree(nodes) for way in self._ways_in(scope))
-
-    def _weigh(
-        self, scope: Scope, algorithm: Algorithm, way: ArcSet, places: Nodes | slice
-    ) -> tuple[Scores, Mask | None]:
-        """The weight of each of these edges, and which may be crossed; None if all may."""
-        graph, at = self._graph, float(scope.at)
-        facts = (graph.facts[places] if isinstance(places, slice) else graph.facts.take(places, axis=0)).T
-        reinforced = facts[REINFORCED]
-        weights = {"confidence": facts[CONFIDENCE], "time": reinforced}
-        if algorithm.weight == "strength" or scope.min_strength:
-            days = (at - reinforced) * _DAYS_PER_MICROSECOND
-            weights["strength"] = decayed(facts[CONFIDENCE], facts[DECAY], days, np.exp)
-        tests = []
-        if scope.min_strength:
-            tests.append(weights["strength"] >= scope.min_strength)
-        if at < graph.latest_start:
-            tests.append(facts[FROM] <= at)
-        if at >= graph.earliest_end:
-            tests.append(at < facts[TO])
-        if way.relations is not None:
-            tests.append(way.relations.take(graph.relations[places]))
-        if scope.since != ALWAYS:
-            tests.append(reinforced >= scope.since)
-        if scope.edges or scope.keeping:
-            edges = np.array([*scope.edges], np.int64)
-            tests.append(np.isin(graph.edges[places], edges, invert=not scope.keeping))
-        if scope.without:
-            if scope.without not in self._left_out:
-                self._left_out[scope.without] = self.nodes_of([*scope.without])
-            tests.append(np.isin(way.far[places], self._left_out[scope.without], invert=True))
-        return weights[algorithm.weight], functools.reduce(np.logical_and, tests) if tests else None
-
-    def _cross(self, scope: Scope, algorithm: Algorithm, nodes: Nodes) -> tuple[NDArray[Any], ...]:
-        """For each edge that can be crossed: its node's place among `nodes`, its neighbour, place and weight."""
-        parts = []
-        for way in self._ways_in(scope):
-            places, owners = way.adjacency.gather(nodes)
-            weight, open_ = self._weigh(scope, algorithm, way, places)
-            if open_ is not None and not open_.all():
-                places, owners, weight = places[open_], owners[open_], weight[open_]
-            parts.append((owners, way.far.take(places), places, weight))
-        return _joined(parts)
+        return sum(way.adjacency.degree(nodes) for way in self.ways(scope))
 
     def step(self, scope: Scope, algorithm: Algorithm, frontier: Layer, through: Scores | float) -> Layer:
-        owners, neighbours, places, weight = self._cross(scope, algorithm, frontier.nodes)
+        owners, neighbours, places, weight = crossed(self.ways(scope), algorithm.weight, frontier.nodes)
         trail = (frontier.nodes, frontier.scores, owners, neighbours, places, weight)
         if algorithm.bottleneck:
             reached = np.minimum(frontier.scores.take(owners), weight)
@@ -146,40 +115,38 @@ class ProjectionEngine:
     ) -> Arrivals:
         origins, scores, owners, neighbours, places, weight = after.trail
         (found,) = (neighbours == nodes[0] if len(nodes) == 1 else np.isin(neighbours, nodes)).nonzero()
-        owners, edges = owners[found], self._graph.edges[places[found]]
+        owners, edges = owners[found], self.edges[places[found]]
         return Arrivals(neighbours[found], edges, weight[found], origins[owners], scores[owners])
 
     def neighbours(self, scope: Scope, nodes: Nodes) -> tuple[Nodes, Nodes]:
-        owners, neighbours, *_ = self._cross(scope, HIGHEST_CONFIDENCE, nodes)
+        owners, neighbours, *_ = crossed(self.ways(scope), "confidence", nodes)
         return nodes.take(owners), neighbours
 
     def relations(self, scope: Scope, nodes: Nodes) -> dict[str, int]:
-        _, _, places, _ = self._cross(scope, HIGHEST_CONFIDENCE, nodes)
+        _, _, places, _ = crossed(self.ways(scope), "confidence", nodes)
         counts = np.bincount(self._graph.relations.take(np.unique(places))).tolist()
         return {name: count for name, count in zip(self._graph.relation_codes, counts, strict=False) if count}
 
     def meet(self, algorithm: Algorithm, ahead: Scores, through: Scores | float, behind: Scores) -> float:
         whole = np.minimum(ahead, behind) if algorithm.bottleneck else ahead * through * behind
-        return float(whole.sum() if algorithm.summed else whole.max())
+        return float(whole.sum() if algorithm.summed else whole[whole.argmax()])
 
     def walk(self, scope: Scope) -> "MatrixWalk":
         graph, parts = self._graph, []
         everything = slice(graph.edge_count)
-        left_out = self.nodes_of([*scope.without])
-        for way in self._ways_in(scope):
-            weight, open_ = self._weigh(scope, PAGERANK, way, everything)
-            near, far = way.near[everything], way.far[everything]
-            if open_ is not None and scope.without:
-                open_ &= np.isin(near, left_out, invert=True)
+        for way in self.ways(scope):
+            weight, open_ = way.leaving(everything)
+            near, far = way.near[everything].astype(np.int64), way.far[everything].astype(np.int64)
             parts.append((near, far, weight) if open_ is None else (near[open_], far[open_], weight[open_]))
-        nodes = np.setdiff1d(graph.living(), left_out, assume_unique=True)
-        return MatrixWalk(nodes, graph.node_count, *_joined(parts))
+        nodes = np.setdiff1d(graph.nodes.living(), self._nodes_without(scope), assume_unique=True)
+        return MatrixWalk(nodes, graph.nodes.count, *_joined(parts))
 
     def drift(self, at: int) -> tuple[float, int]:
-        _, decay, _, start, end = self._graph.facts[: self._graph.edge_count].T
-        ahead = at < end
-        change = np.where(at < start, start, end).min(where=ahead, initial=NEVER)
-        return float(decay.max(where=ahead, initial=0.0)), int(change)
+        return self._graph.drift(at, slice(self._graph.edge_count))
+
+    def estimate(self, scope: Scope) -> Standing | None:
+        (arcs,) = self.ways(scope)
+        return _ESTIMATORS.setdefault(self._graph, RankEstimator()).estimate(self._graph, scope, arcs)
 
 
 class MatrixWalk:

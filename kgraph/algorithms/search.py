@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kgraph.algorithms.definitions import Algorithm
 from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores
@@ -65,6 +64,18 @@ class NextHop(NamedTuple):
     onward: float
 
 
+class Meeting(NamedTuple):
+    """Nodes that two sides have both reached, with their scores from the end of one side and to that of the other."""
+
+    nodes: Nodes
+    scores: Scores
+    remaining: Scores
+
+
+#: A row of `Arrivals`, and what passing through its origin is worth.
+Arrival = tuple[int, int, float, int, float, float]
+
+
 class Side:
     """The layers that spread from one node."""
 
@@ -72,13 +83,10 @@ class Side:
         self.engine, self.scope, self.measure = engine, scope, measure
         start = Layer(np.array([node], np.int64), np.array([measure.unit]))
         self.layers = [start]
+        self.hops = 0
         self._frontier: Layer | None = start
         self._cost: int | None = None
         self._reached: Nodes | None = None
-
-    @property
-    def hops(self) -> int:
-        return len(self.layers) - 1
 
     @property
     def frontier(self) -> Layer:
@@ -114,8 +122,8 @@ class Side:
         """The frontier if it is known already, and else the layer that it is part of."""
         return self.layers[-1] if self._frontier is None else self._frontier
 
-    def narrow(self, kept: NDArray[np.bool_]) -> None:
-        """Keep only these of the candidates."""
+    def narrow(self, kept: Nodes) -> None:
+        """Keep only the candidates at these places."""
         layer = self.candidates.where(kept)
         self._frontier = self._worthwhile(layer) if self._frontier is None else layer
         self._cost = None
@@ -131,9 +139,24 @@ class Side:
         if len(layer.nodes):
             through = self.measure.through(layer.nodes) if self.hops else 1.0
             layer = self.engine.step(self.scope, self.measure.algorithm, layer, through)
+        return self._add(layer)
+
+    def _add(self, layer: Layer) -> Layer:
         self.layers.append(layer)
+        self.hops += 1
         self._frontier = self._cost = self._reached = None
         return layer
+
+    def meet(self, other: Side) -> Meeting | None:
+        """Where the last layers meet."""
+        mine, theirs = self.layers[-1], other.layers[-1]
+        here, there = mine.shared(theirs)
+        return Meeting(mine.nodes[here], mine.scores[here], theirs.scores[there]) if len(here) else None
+
+    def look(self, other: Side) -> Meeting | None:
+        """Where it would meet the other after one more hop. A side may grow to find out."""
+        self.grow()
+        return self.meet(other)
 
     def spread(self, hops: int) -> None:
         """Grow to so many hops, or until there is nowhere left to go."""
@@ -149,13 +172,15 @@ class Side:
         through = self.measure.through(nodes) if hops else 1.0
         return [through] * len(nodes) if isinstance(through, float) else through.tolist()
 
-    def arrivals(
-        self, hops: int, nodes: Iterable[int]
-    ) -> Iterator[tuple[int, int, float, int, float, float]]:
-        """The `Arrivals` at these nodes of a layer, each with what passing through its origin is worth."""
+    def arrivals(self, hops: int, nodes: Iterable[int]) -> Iterator[Arrival]:
+        """Those at these nodes of a layer."""
         before, after = self.layers[hops - 1 : hops + 1]
         found = self.engine.arrivals(self.scope, self.measure.algorithm, before, after, [*nodes])
         return zip(*(column.tolist() for column in found), self.worth(hops - 1, found.origin), strict=True)
+
+
+#: Makes a side for a search between two nodes.
+SideMaker = Callable[[Scope, Measure, int], Side]
 
 
 class Between:
@@ -169,35 +194,43 @@ class Between:
         self.hops = 0
 
     @classmethod
-    def of(cls, engine: Engine, scope: Scope, measure: Measure, source: int, target: int) -> Between:
-        return cls(Side(engine, scope, measure, source), Side(engine, scope.turned(), measure, target))
+    def of(cls, side: SideMaker, scope: Scope, measure: Measure, source: int, target: int) -> Between:
+        return cls(side(scope, measure, source), side(scope.turned(), measure, target))
 
     def resume(self, hops: int, score: float) -> None:
         """Start as the rest of a path that reaches the source with so many hops and this score."""
         self.hops, self.ahead.layers[0].scores[0] = hops, score
 
+    def _cheaper(self) -> Side | None:
+        """The side to grow; None if either has nowhere left to go."""
+        ahead, behind = self.ahead.cost(), self.behind.cost()
+        if not (ahead and behind):
+            return None
+        return self.ahead if ahead <= behind else self.behind
+
+    def grow(self) -> bool:
+        """Go one hop further, if that can be done."""
+        side = self._cheaper()
+        if side:
+            side.grow()
+            self.hops += 1
+        return side is not None
+
+    def score(self, meeting: Meeting, *, at_end: bool) -> float:
+        """No path passes through the nodes of a meeting that is at one of its ends."""
+        through = 1.0 if at_end else self.measure.through(meeting.nodes)
+        return self.engine.meet(self.measure.algorithm, meeting.scores, through, meeting.remaining)
+
     @property
-    def exhausted(self) -> bool:
-        return not (self.ahead.cost() and self.behind.cost())
-
-    def grow(self) -> tuple[Nodes, Nodes]:
-        """Go one hop further. Gives the places of the nodes where the two last layers meet."""
-        (self.ahead if self.ahead.cost() <= self.behind.cost() else self.behind).grow()
-        self.hops += 1
-        return self.ahead.layers[-1].shared(self.behind.layers[-1])
-
-    def score(self, here: Nodes, there: Nodes) -> float:
-        met, behind = self.ahead.layers[-1].where(here), self.behind.layers[-1].scores[there]
-        through = self.measure.through(met.nodes) if self.ahead.hops and self.behind.hops else 1.0
-        return self.engine.meet(self.measure.algorithm, met.scores, through, behind)
+    def at_end(self) -> bool:
+        return not (self.ahead.hops and self.behind.hops)
 
     def best(self, max_hops: int) -> Route | None:
         best, split = -math.inf, None
-        while self.hops < max_hops and not self.exhausted:
-            here, there = self.grow()
-            score = self.score(here, there) if len(here) else -math.inf
-            if self.measure.floor(score) > best:
-                best, split = score, (self.ahead.hops, self.behind.hops, here, there)
+        while self.hops < max_hops and self.grow():
+            meeting = self.ahead.meet(self.behind)
+            if meeting and self.measure.floor(score := self.score(meeting, at_end=self.at_end)) > best:
+                best, split = score, (self.ahead.hops, self.behind.hops, meeting)
                 if self.measure.algorithm.fewest_hops:
                     break
             if split and self.hops < max_hops:
@@ -209,7 +242,9 @@ class Between:
         """Any longer path passes through both frontiers, so keep only the nodes by which it could beat this score."""
         join = np.minimum if self.measure.algorithm.bottleneck else np.multiply
         for side, other in ((self.ahead, self.behind), (self.behind, self.ahead)):
-            side.narrow(join(side.candidates.scores, other.candidates.scores.max(initial=0.0)) > least)
+            theirs = other.candidates.scores
+            top = theirs[theirs.argmax()] if len(theirs) else 0.0
+            side.narrow((join(side.candidates.scores, top) > least).nonzero()[0])
 
     def longer(self, max_hops: int, least: float = -math.inf) -> int | None:
         """Go on to the fewest hops of a path that beats `least` and the best so far, if there is one."""
@@ -219,19 +254,23 @@ class Between:
         while self.hops < max_hops:
             if least > -math.inf:
                 self._narrow(least)
-            if self.exhausted:
+            side = self._cheaper()
+            if not side:
                 break
-            here, there = self.grow()
-            if len(here) and self.measure.floor(self.score(here, there)) > least:
+            other = self.behind if side is self.ahead else self.ahead
+            hops, meeting = side.hops, side.look(other)
+            self.hops += 1
+            if meeting and self.measure.floor(self.score(meeting, at_end=not other.hops)) > least:
                 return self.hops
+            if side.hops == hops:
+                side.grow()
         return None
 
-    def _route(self, best: float, ahead: int, behind: int, here: Nodes, there: Nodes) -> Route:
+    def _route(self, best: float, ahead: int, behind: int, met: Meeting) -> Route:
         """Go back from the meeting to the source, noting the ways that lie on a best path, and then take them."""
         join, least = self.measure.join, self.measure.floor(best)
-        met, remaining = self.ahead.layers[ahead].where(here), self.behind.layers[behind].scores[there]
         passing = self.ahead.worth(min(ahead, behind), met.nodes)
-        meetings = zip(met.nodes.tolist(), met.scores.tolist(), passing, remaining.tolist(), strict=True)
+        meetings = zip(met.nodes.tolist(), met.scores.tolist(), passing, met.remaining.tolist(), strict=True)
         #: For each node of a layer that is on a best path: what passing through it is worth, and its score onwards.
         level = {
             node: (through, onward)

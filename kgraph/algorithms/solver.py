@@ -18,16 +18,18 @@ from kgraph.algorithms.definitions import (
     SHORTEST_PATH,
     Algorithm,
 )
-from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores, absent
+from kgraph.algorithms.engine import Engine, Layer, Nodes, Scores, Standing, absent
 from kgraph.algorithms.pagerank import Standings, pagerank
 from kgraph.algorithms.scope import MAX_HOPS, Question
-from kgraph.algorithms.search import Between, Measure, Route, Side, follow
+from kgraph.algorithms.search import Between, Measure, Route, Side, SideMaker, follow
 from kgraph.store.views import Moved
 
 #: Without a depth, a question goes all the way if that reaches no more than so many nodes, and else this far.
 AFFORDABLE, LEAST_DEPTH = 2_000, 3
 #: Counting what lies beyond a depth steps from this many nodes first, and then from twice as many each time.
 _BATCH = 200
+#: A path is chosen by estimated ranks only if it would still be chosen were each rank wrong by this share.
+_DOUBT = 2e-4
 
 
 class Found(NamedTuple):
@@ -105,9 +107,12 @@ def _best_reached(side: Side) -> tuple[Layer, NDArray[np.int64]]:
 
 
 class Solver:
-    def __init__(self, engine: Engine, question: Question, standings: Standings) -> None:
+    def __init__(
+        self, engine: Engine, question: Question, standings: Standings, side: SideMaker | None = None
+    ) -> None:
         self.engine, self.question, self._standings = engine, question, standings
         self.scope = question.scope
+        self._side = side or functools.partial(Side, engine)
 
     def node(self, number: int) -> int:
         return int(self.engine.nodes_of([number])[0])
@@ -156,14 +161,17 @@ class Solver:
         return Found(numbers, route.edges, route.scores[-1] if score is None else score, **marks)
 
     def paths(self, source: int, target: int, algorithm: Algorithm, max_hops: int, k: int) -> Paths:
-        start, end, measure = self.node(source), self.node(target), self._measure(algorithm)
+        start, end = self.engine.nodes_of([source, target]).tolist()
         if start == end:
             return Paths([Found([source], [], 1.0)], None, None, Counter())
-        search = Between.of(self.engine, self.scope, measure, start, end)
+        if algorithm.ranked and k == 1:
+            standing = self._standings.get(self.engine, self.question.ranked, exact=False)
+            if not standing.exact and (paths := self._undoubted(start, end, algorithm, standing, max_hops)):
+                return paths
+        measure = self._measure(algorithm)
+        search = Between.of(self._side, self.scope, measure, start, end)
         if (first := search.best(max_hops)) is None:
-            back = Between.of(self.engine, self.scope, Measure(SHORTEST_PATH), end, start)
-            hops_back = None if self.scope.direction == "both" else back.longer(MAX_HOPS)
-            return Paths([], search.longer(MAX_HOPS), hops_back, self._passed_around(start, end, max_hops))
+            return self._no_path(search, start, end, max_hops)
         searches = [search]
         routes = self._next_best(first, searches, max_hops, k)
         total = influence.between(self.engine, self.scope, start, end, max_hops) if algorithm.summed else None
@@ -173,12 +181,41 @@ class Solver:
         found = [self._found(route, total) for route in routes]
         return Paths(found, next(filter(None, longer), None), None, self._passed(nodes))
 
+    def _no_path(self, search: Between, start: int, end: int, max_hops: int) -> Paths:
+        back = Between.of(self._side, self.scope, Measure(SHORTEST_PATH), end, start)
+        hops_back = None if self.scope.direction == "both" else back.longer(MAX_HOPS)
+        return Paths([], search.longer(MAX_HOPS), hops_back, self._passed_around(start, end, max_hops))
+
+    def _undoubted(
+        self, start: int, end: int, algorithm: Algorithm, standing: Standing, max_hops: int
+    ) -> Paths | None:
+        """The best path by estimated ranks; None if a tie, or nearly one, leaves it or its notice in doubt.
+
+        A second search takes the errors to be all against it: its own nodes rank lower, and all others higher.
+        """
+        search = Between.of(self._side, self.scope, Measure(algorithm, standing.of), start, end)
+        route = search.best(max_hops)
+        if route is None:
+            return self._no_path(search, start, end, max_hops)
+        hops = search.longer(MAX_HOPS, route.scores[-1] * (1 + _DOUBT) ** (2 * MAX_HOPS))
+        own = np.sort(route.nodes)
+
+        def unfavourable(nodes: Nodes) -> Scores:
+            errors = np.where(absent(nodes, own), 1 + _DOUBT, 1 - _DOUBT)
+            return np.minimum(standing.of(nodes) * errors, 1.0)
+
+        check = Between.of(self._side, self.scope, Measure(algorithm, unfavourable), start, end)
+        rival = check.best(max_hops)
+        if not rival or rival.edges != route.edges or check.longer(MAX_HOPS) != hops:
+            return None
+        return Paths([self._found(route, None)], hops, None, self._passed(own))
+
     def _passed_around(self, start: int, end: int, max_hops: int) -> Counter[str]:
         """What a search from both ends passes over, until either has nowhere left to go."""
         if not self.question.passed:
             return Counter()
-        search = Between.of(self.engine, self.scope, Measure(SHORTEST_PATH), start, end)
-        sides = (search.ahead, search.behind)
+        ways = ((self.scope, start), (self.scope.turned(), end))
+        sides = [Side(self.engine, scope, Measure(SHORTEST_PATH), node) for scope, node in ways]
         for _ in range(max_hops):
             smaller = min(sides, key=lambda side: len(side.frontier.nodes))
             smaller.spread(smaller.hops + 1)
@@ -211,7 +248,7 @@ class Solver:
         for place in range(fork, len(last.edges)):
             tried = [each.edges[place] for each in routes if each.edges[:place] == last.edges[:place]]
             scope = self.scope.leaving_out(numbers[:place], tried)
-            search = Between.of(self.engine, scope, measure, last.nodes[place], last.nodes[-1])
+            search = Between.of(self._side, scope, measure, last.nodes[place], last.nodes[-1])
             search.resume(place, last.scores[place])
             searches.append(search)
             if rest := search.best(max_hops):

@@ -160,7 +160,7 @@ def test_highest_impact_keeps_its_ranks_only_while_they_hold(incident, clock, mo
         (lambda: clock.advance(hours=1), 4),
     ):
         change()
-        incident.path("deploy", "outage", algorithm="highest-impact", engine="projection")
+        incident.why("outage", algorithm="highest-impact", engine="projection")
         assert len(computed) == count
 
 
