@@ -1,6 +1,6 @@
 """Paths, PageRank and communities, against Kùzu's own WSHORTEST and NetworkX on the same graphs in the same run.
 
-    python -m benchmarks.algorithms [bitcoin] [tenth] [large]
+    python -m benchmarks.algorithms [--baseline CHECKOUT] [--only-paths] [bitcoin] [tenth] [large]
 
 kgraph is timed through its public API with whole results, on the back end that the `KGRAPH_*` settings choose (on
 Neo4j, name one graph and give it an empty database). The first run builds the stores, which takes some minutes.
@@ -8,7 +8,11 @@ Neo4j, name one graph and give it an empty database). The first run builds the s
 - Pairs are drawn uniformly and asked with 5 hops. For those without a path, the time includes looking for one in
   the other direction and with more hops. Cypher gets the first of the pairs, and WSHORTEST's median over those.
 - WSHORTEST runs on a bare copy of the graph with a stored weight, and returns only its cost.
-- highest-impact is timed with its PageRank cached. Its cold time is what it takes after any change to an edge.
+- highest-impact is timed with its PageRank cached. Its cold time is that of the first such question of a process.
+- The last table has a path, and highest-impact right after an edge is added and after the clock has moved ten
+  minutes. The whole PageRank that those are compared with is `paths` with a limit of 2, after the same write. With
+  `--baseline`, the kgraph in that folder, such as an earlier release, takes turns with this one and must find the
+  same paths. It needs a `.venv` of its own, and builds its own stores. `--only-paths` prints only that table.
 - PageRank is computed anew each time, and returns every memory. The first call also decodes them all, which
   later ones are spared, and is shown apart. NetworkX is timed on a graph that is already built, to the same tolerance.
 - `communities` is compared with NetworkX's Louvain on a graph that is already built, in time and in modularity.
@@ -17,18 +21,19 @@ Neo4j, name one graph and give it an empty database). The first run builds the s
   The baselines run in another.
 """
 
+import argparse
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import get_args
 
 import numpy as np
 
 import kgraph
-from benchmarks import graphs
+from benchmarks import graphs, path_rounds
 from benchmarks.graphs import Sample
 from benchmarks.measuring import apart, each_timed, peak_bytes, print_table
 from kgraph.algorithms.communities import Community
@@ -235,13 +240,20 @@ def report_growth(tenth: Times, large: Times) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Time paths, PageRank and communities.")
+    parser.add_argument("graphs", nargs="*", help=f"Any of {', '.join(SAMPLES)}; by default all.")
+    parser.add_argument("--baseline", type=Path, help="A checkout of another version of kgraph.")
+    parser.add_argument("--only-paths", action="store_true", help="Print only the last table of each graph.")
+    args = parser.parse_args()
+    if unknown := set(args.graphs) - SAMPLES.keys():
+        parser.error(f"There is no graph {unknown.pop()!r}. Choose from {', '.join(SAMPLES)}.")
     results = {}
-    if unknown := set(sys.argv[1:]) - SAMPLES.keys():
-        sys.exit(f"There is no graph {unknown.pop()!r}. Choose from {', '.join(SAMPLES)}.")
-    for name in sys.argv[1:] or SAMPLES:
+    for name in args.graphs or SAMPLES:
         apart(_build, name)
-        results[name] = apart(baselines, name) | apart(measure, name) | apart(measure_whole_graph, name)
-        report(name, results[name])
+        if not args.only_paths:
+            results[name] = apart(baselines, name) | apart(measure, name) | apart(measure_whole_graph, name)
+            report(name, results[name])
+        path_rounds.report(SAMPLES[name](), args.baseline)
     if {"tenth", "large"} <= results.keys():
         report_growth(results["tenth"], results["large"])
 
