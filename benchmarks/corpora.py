@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -15,7 +16,7 @@ import yaml
 from numpy.typing import NDArray
 
 from benchmarks import CACHE, DATA
-from kgraph.config import Settings
+from kgraph import config
 from kgraph.index.embedder import DEFAULT_MODEL, Model
 
 
@@ -34,23 +35,24 @@ class Corpus(NamedTuple):
     questions: list[Question]
 
 
-def real_model() -> Model:
-    return Model(DEFAULT_MODEL, Settings(), 384, lambda _: None)
+def real_model(name: str = DEFAULT_MODEL) -> Model:
+    return Model(name, config.load(None, os.environ), 384, lambda _: None)
 
 
 class CachedModel:
-    """The default model, with its vectors kept on disk between runs."""
+    """A built-in model, with its vectors kept on disk between runs."""
 
-    name, width = DEFAULT_MODEL, 384
+    width = 384
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = DEFAULT_MODEL) -> None:
+        self.name = name
         CACHE.mkdir(exist_ok=True)
-        self._model = real_model()
+        self._model = real_model(name)
         with closing(self._connect()) as db:
             self._known: dict[bytes, bytes] = dict(db.execute("SELECT * FROM vectors"))
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(CACHE / "embeddings.db")
+        db = sqlite3.connect(CACHE / f"embeddings-{self.name}.db")
         db.executescript(
             "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)"
         )

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgraph.config import Settings
 from kgraph.errors import Unavailable
-from kgraph.index import download
+from kgraph.index import cores, download
 from kgraph.model import Embedder
 from kgraph.store.journal import Journal
 from kgraph.store.worker import delaying_exit
@@ -23,17 +23,24 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-DEFAULT_MODEL = "all-MiniLM-L6-v2"
+#: One network, with its weights in 32 bits and in 8. Similarities are on the same scale with both.
+FULL_MODEL, INT8_MODEL = "all-MiniLM-L6-v2", "all-MiniLM-L6-v2-int8"
+DEFAULT_MODEL = FULL_MODEL
 _DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_DEFAULT_NAMES = {
-    name.lower() for name in (DEFAULT_MODEL, _DEFAULT_REPOSITORY, f"sentence-transformers/{DEFAULT_MODEL}")
+_SPELLINGS = {
+    FULL_MODEL.lower(): FULL_MODEL,
+    INT8_MODEL.lower(): INT8_MODEL,
+    _DEFAULT_REPOSITORY.lower(): FULL_MODEL,
+    f"sentence-transformers/{FULL_MODEL}".lower(): FULL_MODEL,
 }
 _DEFAULT_WIDTH = 384
 _WEIGHTS = "onnx/model.onnx"
+#: The models that kgraph pins, and their files.
+BUILT_IN = {FULL_MODEL: _WEIGHTS, INT8_MODEL: "onnx/model_quantized.onnx"}
 #: After a failure to load, calls go on without the model for this long.
 RETRY_SECONDS = 120
-_BATCH, _MOST_THREADS = 8, 4
+_BATCH = 8
 #: What families of models were trained to find before a query and before a passage, by a pattern of their names.
 _PREFIXES = {
     r"qwen3-embedding|papr-embed|\be5-.*instruct": (
@@ -52,8 +59,10 @@ _PREFIXES = {
 _PREFIXED = " (prefixed)"
 
 _loading = threading.Lock()
-#: The models in this process, by folder. Stores share them, since each takes 100 MB or more.
-_loaded: dict[Path, Any] = {}
+#: The models in this process, by folder and by whether they serve the background. Stores share them, since they are large.
+_loaded: dict[tuple[Path, bool], Any] = {}
+#: The stores of a process take turns in the background, so that together they still leave a core.
+_background = threading.Lock()
 _failures: dict[Path, tuple[float, str]] = {}
 #: The threads that are inside `without_loading`, and how long loading gives way to them.
 _hurried: list[threading.Thread] = []
@@ -96,13 +105,26 @@ class Model:
     @property
     def deferred(self) -> bool:
         """Whether this thread has to do without it for now."""
-        return self._folder not in _loaded and threading.current_thread() in _hurried
+        return (self._folder, False) not in _loaded and threading.current_thread() in _hurried
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._run([self._passage_prefix + text for text in texts])
 
     def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._run([self._query_prefix + text for text in texts])
+
+    def embed_in_background(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Like `embed`, with a copy of the model that no query waits for, and on all cores but one.
+
+        Each thread embeds one text at a time. That is faster than batches, which need padding and outgrow the cache.
+        """
+        model = self._load(background=True)
+
+        def embed_one(text: str) -> Any:
+            return next(iter(model.embed([self._passage_prefix + text])))
+
+        with _background, delaying_exit():
+            return self._finish(cores.map_on_threads(embed_one, texts, background_threads()))
 
     def fits(self, text: str) -> bool:
         """Whether the model reads all of this passage."""
@@ -127,20 +149,26 @@ class Model:
         return vectors
 
     def _run(self, texts: list[str]) -> NDArray[np.float32]:
+        model = self._load()
+        # The 8-bit model rounds to the range of a whole batch, so only a text on its own always gets the same vector.
+        batch = 1 if self.name == INT8_MODEL else _BATCH
+        with delaying_exit():
+            return self._finish(list(model.embed(texts, batch_size=batch)))
+
+    def _finish(self, rows: list[Any]) -> NDArray[np.float32]:
         import numpy as np
 
-        model = self._load()
-        with delaying_exit():
-            vectors = np.array(list(model.embed(texts, batch_size=_BATCH)), dtype=np.float32)
+        vectors = np.array(rows, dtype=np.float32)
         if self._width is None:
             self._width = vectors.shape[1]
             self._on_load(self)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
-    def _load(self) -> Any:
-        if self._folder in _loaded:
-            return _loaded[self._folder]
+    def _load(self, *, background: bool = False) -> Any:
+        key = self._folder, background
+        if key in _loaded:
+            return _loaded[key]
         if self.deferred:
             raise Unavailable(f"The embedding model {self._source} is not loaded yet.")
         # Loading holds the GIL for about as long as a cold prompt needs it.
@@ -148,13 +176,13 @@ class Model:
         while _hurried and time.monotonic() < patience:
             time.sleep(0.02)
         with _loading:
-            if self._folder in _loaded:
-                return _loaded[self._folder]
+            if key in _loaded:
+                return _loaded[key]
             retry_at, fault = _failures.get(self._folder, (0, ""))
             if time.monotonic() < retry_at:
                 raise Unavailable(fault)
             try:
-                return _loaded.setdefault(self._folder, self._open())
+                return _loaded.setdefault(key, self._open(background))
             except Exception as error:
                 fault = self._advice(error)
                 _failures[self._folder] = (time.monotonic() + RETRY_SECONDS, fault)
@@ -170,22 +198,30 @@ class Model:
             f"Check the network and the `model` setting, or copy the model from another machine to {self._folder}."
         )
 
-    def _open(self) -> Any:
+    def _open(self, background: bool) -> Any:
         with delaying_exit():
-            listed = None if self._local or self.name == DEFAULT_MODEL else _listed(self._source)
+            listed = None if self._local or self.name in BUILT_IN else _listed(self._source)
+        weights = BUILT_IN.get(self.name, _WEIGHTS)
         if not self._local and not download.is_intact(self._folder):
             if listed:
-                weights = [listed["model_file"], *listed["additional_files"]]
-                download.fetch(listed["sources"]["hf"], "main", weights, self._folder)
-            elif self.name == DEFAULT_MODEL:
-                download.fetch(_DEFAULT_REPOSITORY, _DEFAULT_REVISION, [_WEIGHTS], self._folder)
+                files = [listed["model_file"], *listed["additional_files"]]
+                download.fetch(listed["sources"]["hf"], "main", files, self._folder)
+            elif self.name in BUILT_IN:
+                download.fetch(_DEFAULT_REPOSITORY, _DEFAULT_REVISION, [weights], self._folder)
             else:
-                download.fetch(self._source, "main", [_WEIGHTS], self._folder)
+                download.fetch(self._source, "main", [weights], self._folder)
         with delaying_exit():
-            return _start(listed["model"] if listed else _mean_pooled(), self._folder)
+            return _start(listed["model"] if listed else _mean_pooled(weights), self._folder, background)
 
 
-def _start(name: str, folder: Path) -> Any:
+def background_threads() -> int:
+    """How many texts the background embeds at once. fastembed's count of cores heeds a container's quota."""
+    from fastembed.common.utils import available_core_count
+
+    return cores.background_threads(available_core_count())
+
+
+def _start(name: str, folder: Path, background: bool) -> Any:
     from fastembed import TextEmbedding
     from fastembed.common.utils import available_core_count
 
@@ -197,7 +233,7 @@ def _start(name: str, folder: Path) -> Any:
         name,
         cache_dir=str(folder),
         specific_model_path=str(folder),
-        threads=min(_MOST_THREADS, available_core_count()),
+        threads=1 if background else min(cores.MOST_THREADS, available_core_count()),
         providers=["CPUExecutionProvider"],
         lazy_load=True,
     )
@@ -218,15 +254,15 @@ def _listed(name: str) -> dict[str, Any] | None:
     return next((model for model in models if model["model"].lower() == name.lower()), None)
 
 
-def _mean_pooled() -> str:
+def _mean_pooled(weights: str) -> str:
     """The name under which fastembed runs a sentence-transformers model that it does not list."""
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
-    name = "kgraph/mean-pooled"
+    name = f"kgraph/mean-pooled/{weights}"
     if not _listed(name):
         source = ModelSource(hf=_DEFAULT_REPOSITORY)
-        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, _DEFAULT_WIDTH, _WEIGHTS)
+        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, _DEFAULT_WIDTH, weights)
     return name
 
 
@@ -250,7 +286,7 @@ def choose_embedder(settings: Settings, journal: Journal, given: Embedder | None
     """
 
     def record(embedder: Embedder) -> None:
-        passed = embedder is given and embedder.name != DEFAULT_MODEL
+        passed = embedder is given and embedder.name not in BUILT_IN
         source = "given" if passed else "own"
         facts = {"model": embedder.name, "width": str(embedder.width), "embedder": source}
         for fact, value in facts.items():
@@ -262,8 +298,8 @@ def choose_embedder(settings: Settings, journal: Journal, given: Embedder | None
         return given
     recorded, width = journal.meta("model"), int(journal.meta("width") or 0)
     name = settings.model or recorded or DEFAULT_MODEL
-    if name.lower() in _DEFAULT_NAMES:
-        model = Model(DEFAULT_MODEL, settings, _DEFAULT_WIDTH, record)
+    if name.lower() in _SPELLINGS:
+        model = Model(_SPELLINGS[name.lower()], settings, _DEFAULT_WIDTH, record)
         record(model)
         return model
     if not settings.model and journal.meta("embedder") == "given":

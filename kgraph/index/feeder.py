@@ -66,10 +66,20 @@ class Feeder:
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> Floats:
         """One unit vector for each text. Raises `Unavailable` if the model fails."""
+        embedder = self._store.embedder
+        embed = getattr(embedder, "embed_queries", embedder.embed) if queries else embedder.embed
+        return self._checked(embed, texts)
+
+    def _embed_in_background(self, texts: Sequence[str]) -> Floats:
+        embedder = self._store.embedder
+        return self._checked(
+            embedder.embed_in_background if isinstance(embedder, Model) else embedder.embed, texts
+        )
+
+    def _checked(self, embed: Callable[[Sequence[str]], object], texts: Sequence[str]) -> Floats:
         import numpy as np
 
         embedder = self._store.embedder
-        embed = getattr(embedder, "embed_queries", embedder.embed) if queries else embedder.embed
         with self._using_model():
             vectors = np.asarray(embed(texts), dtype=np.float32)
             if vectors.shape != (len(texts), embedder.width) or not np.isfinite(vectors).all():
@@ -141,7 +151,7 @@ class Feeder:
         self.claimed |= ids
         try:
             if memories:
-                self._compute(self._without_kept(memories), lambda: False)
+                self._compute(self._without_kept(memories), self.embed, lambda: False)
         finally:
             self.claimed -= ids
 
@@ -159,7 +169,12 @@ class Feeder:
             with self._progress:
                 self._progress.notify_all()
 
-    def _compute(self, memories: Sequence[Memory], stopped: Callable[[], bool]) -> None:
+    def _compute(
+        self,
+        memories: Sequence[Memory],
+        embed: Callable[[Sequence[str]], Floats],
+        stopped: Callable[[], bool],
+    ) -> None:
         fits = getattr(self._store.embedder, "fits", lambda _: True)
         with self._using_model():
             texts = [pieces(memory, fits) for memory in memories]
@@ -167,7 +182,7 @@ class Feeder:
         for start in range(0, len(flat), _BATCH):
             if stopped():
                 return
-            rows += [vector.astype("<f4").tobytes() for vector in self.embed(flat[start : start + _BATCH])]
+            rows += [vector.astype("<f4").tobytes() for vector in embed(flat[start : start + _BATCH])]
             if len(flat) > 2 * _BATCH:
                 calls.progress("Embedding", len(rows), len(flat))
         made, model = iter(rows), self._store.embedder.name
@@ -229,7 +244,11 @@ class Feeder:
                 self._imported.clear()
         if missing:
             stopping = self.worker.stopping
-            self._compute(missing[:_BATCH], lambda: stopping.is_set() or (shared and not self._lease()))
+            self._compute(
+                missing[:_BATCH],
+                self._embed_in_background,
+                lambda: stopping.is_set() or (shared and not self._lease()),
+            )
         return bool(before) and view.waiting(len(before)) != before
 
     def _lease(self) -> bool:

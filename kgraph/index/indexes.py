@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from kgraph import calls
 from kgraph.errors import Unavailable
-from kgraph.index.embedder import DEFAULT_MODEL, Model
+from kgraph.index.embedder import BUILT_IN, Model
 from kgraph.index.feeder import Feeder
 from kgraph.index.pieces import PIECE_CHARACTERS
 from kgraph.model import Memory
@@ -115,7 +115,7 @@ class Indexes:
             self._calibration = Calibration()
         elif self._calibration is None:
             if name not in _calibrations:
-                _calibrations[name] = calibrate(*self._feeder.probe(TEXTS), is_default=name == DEFAULT_MODEL)
+                _calibrations[name] = calibrate(*self._feeder.probe(TEXTS), is_default=name in BUILT_IN)
             self._calibration = _calibrations[name]
         return self._calibration
 

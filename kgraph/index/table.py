@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from kgraph.clock import micros
+from kgraph.index.backlog import Backlog
 from kgraph.index.columns import Columns, Mask, Rows
 from kgraph.index.search_filter import SearchFilter
 from kgraph.model import (
@@ -49,6 +50,7 @@ class FilterTable:
         alive = np.flatnonzero(columns["alive"])
         #: The current row of each memory, by the number of its id.
         self.rows: dict[int, int] = dict(zip(columns["number"][alive].tolist(), alive.tolist(), strict=True))
+        self.backlog = Backlog(columns, code("decision"))
         self._unordered: set[int] = set()
 
     def row(self, memory: str) -> int | None:

@@ -1,6 +1,5 @@
 """The vector index: compressed vectors that are scanned exactly, and a USearch graph once there are many."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from kgraph.index.columns import Columns, Floats, Mask, Rows, best
 from kgraph.index.compression import Half
+from kgraph.index.cores import background_threads, usable_cpus
 from kgraph.store.worker import delaying_exit
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 GRAPH_FROM = 8_000
 #: Vectors join the graph this many at a time. Until then they are scanned.
 _STEP = 256
-#: When this many wait, as after a rebuild, they join together, on several threads.
-_STRIDE, _THREADS = 2_048, min(4, os.cpu_count() or 1)
+#: When this many wait, as after a rebuild, they join together, on all cores but one.
+_STRIDE = 2_048
 #: Finding one candidate in the graph costs as much as scanning this many vectors.
 _SCAN_RATIO = 20
 _CONNECTIVITY, _EXPANSION_ADD, _EXPANSION_SEARCH = 16, 64, 96
@@ -175,7 +175,9 @@ class Vectors:
         """Put some more vectors into the graph, holding the caller's lock only to copy them."""
         with lock:
             start = self._linked
-            count, threads = (_STRIDE, _THREADS) if self.unlinked >= _STRIDE else (_STEP, 1)
+            count, threads = _STEP, 1
+            if self.unlinked >= _STRIDE:
+                count, threads = _STRIDE, background_threads(usable_cpus())
             codes = self.slots["code"][start : start + count].copy()
         with self._graph_lock:
             graph = self._empty_graph() if self._graph is None else self._graph

@@ -168,6 +168,7 @@ class SearchView(View):
         with self.lock:
             rows = [row for memory in memories if (row := self.table.row_with_text(memory)) is not None]
             self.table.columns["waiting"][rows] = True
+            self.table.backlog.reset()
             self._answers.clear()
             self._changed = self.unchecked = True
 
@@ -178,9 +179,9 @@ class SearchView(View):
             return int(np.count_nonzero(waiting) - np.count_nonzero(waiting[rows]))
 
     def waiting(self, limit: int | None = None) -> list[str]:
-        """The ids of the memories that lack their vectors, newest first."""
+        """The ids of the memories that lack their vectors, most urgent first."""
         with self.lock:
-            return self.table.ids(np.flatnonzero(self.table.columns["waiting"])[::-1][:limit])
+            return self.table.ids(self.table.backlog.first(limit))
 
     @property
     def untuned(self) -> bool:
