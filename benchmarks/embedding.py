@@ -27,7 +27,7 @@ from benchmarks.corpora import real_model
 from benchmarks.measuring import print_table
 from kgraph import config
 from kgraph.index.download import model_folder
-from kgraph.index.embedder import BUILT_IN, FULL_MODEL, INT8_MODEL, background_threads
+from kgraph.index.embedder import BUILT_IN, DEFAULT_MODEL, INT8_MODEL, background_threads
 
 COMMITS, ROUNDS, BATCH = 1_500, 3, 16
 #: Embeds the messages, and returns the seconds that passed and the seconds of CPU time.
@@ -41,13 +41,13 @@ def messages(repository: str) -> list[str]:
 
 
 def bare(threads: int, texts: Sequence[str]) -> tuple[float, float]:
-    folder = model_folder(config.load(None, os.environ), FULL_MODEL)
+    folder = model_folder(config.load(None, os.environ), DEFAULT_MODEL)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(512)
     tokenizer.no_padding()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(folder / BUILT_IN[FULL_MODEL], options)
+    session = onnxruntime.InferenceSession(folder / BUILT_IN[DEFAULT_MODEL], options)
     start, cpu = time.perf_counter(), time.process_time()
     encoded = sorted((tokenizer.encode(text).ids for text in texts), key=len)
     for first in range(0, len(encoded), BATCH):
@@ -58,9 +58,9 @@ def bare(threads: int, texts: Sequence[str]) -> tuple[float, float]:
     return time.perf_counter() - start, time.process_time() - cpu
 
 
-def imported(model: str, texts: Sequence[str]) -> tuple[float, float]:
+def imported(variables: dict[str, str], texts: Sequence[str]) -> tuple[float, float]:
     with (
-        mock.patch.dict(os.environ, KGRAPH_MODEL=model),
+        mock.patch.dict(os.environ, variables),
         tempfile.TemporaryDirectory() as folder,
         kgraph.open(folder) as graph,
     ):
@@ -72,12 +72,16 @@ def imported(model: str, texts: Sequence[str]) -> tuple[float, float]:
 
 def main(repository: str = "apache/commons-lang") -> None:
     texts, threads, cores = messages(repository), background_threads(), available_core_count()
-    real_model(FULL_MODEL).embed(["downloaded"])
+    real_model().embed(["downloaded"])
     runs: list[tuple[str, Run, str]] = [
         (f"ONNX Runtime on {threads} of {cores} cores", partial(bare, threads), ""),
         ("ONNX Runtime on all cores", partial(bare, cores), ""),
-        ("kgraph, full weights", partial(imported, FULL_MODEL), "at least 0.9"),
-        ("kgraph, 8-bit weights", partial(imported, INT8_MODEL), "at least 1.5"),
+        ("kgraph, default settings", partial(imported, {}), "at least 0.9"),
+        (
+            "kgraph, 8-bit weights by the `model` setting",
+            partial(imported, {"KGRAPH_MODEL": INT8_MODEL}),
+            "at least 1.5",
+        ),
     ]
     for _, run, _ in runs:
         run(texts[: 2 * BATCH])

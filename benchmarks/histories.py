@@ -25,6 +25,7 @@ from benchmarks.corpora import CachedModel, real_model
 from benchmarks.measuring import print_table, run
 from kgraph.errors import Unavailable
 from kgraph.hooks import events
+from kgraph.index.embedder import DEFAULT_MODEL
 from kgraph.retrieval.quoting import tokens
 
 
@@ -37,7 +38,7 @@ class Reply(NamedTuple):
 
 
 class Unloaded:
-    name, width = CachedModel.name, CachedModel.width
+    name, width = DEFAULT_MODEL, CachedModel.width
 
     def embed(self, texts: Sequence[str]) -> NoReturn:
         raise Unavailable("The model is not loaded yet.")

@@ -1,4 +1,4 @@
-"""How well and how fast search finds what was asked for: `python -m benchmarks.retrieval`.
+"""How well and how fast search finds what was asked for: `python -m benchmarks.retrieval [model]`.
 
 locomo has one store for each conversation and one memory for each turn, with its session and that session's date.
 Category 5 is left out, as are questions whose evidence is empty or names a turn that does not exist. gitbugs has one
@@ -12,10 +12,12 @@ year. The clock stands on the day after each conversation ends, so that recency 
 The prompts for `context` are made up and model-labelled, and the bar of relevance was set with them in view.
 
 Times are medians over distinct questions, each beside a bare embedding of the same question by the same model. The
-first run embeds the data sets, which takes about six minutes; later runs read benchmarks/.cache.
+first run embeds the data sets, which takes about six minutes; later runs read benchmarks/.cache. Given a built-in
+model, such as all-MiniLM-L6-v2-int8, it measures only what that finds.
 """
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -147,6 +149,7 @@ def speed(model: CachedModel) -> None:
 
 
 if __name__ == "__main__":
-    cached = CachedModel()
+    cached = CachedModel(*sys.argv[1:])
     quality(cached)
-    speed(cached)
+    if not sys.argv[1:]:
+        speed(cached)

@@ -77,7 +77,7 @@ class ReflectionSettings(SettingsGroup, frozen=True):
 class Settings(SettingsGroup, frozen=True):
     """Attributes:
     backend: `kuzu`, `ladybug` or `neo4j`. By default `neo4j` if `neo4j.uri` is set, else `kuzu`.
-    model: Any fastembed model. By default the one that the store has used so far, else all-MiniLM-L6-v2.
+    model: Any fastembed model, or all-MiniLM-L6-v2-int8. By default the store's own, else all-MiniLM-L6-v2.
     model_cache: Where models are kept; by default `~/.cache/kgraph/models`.
     compression: How the vector index holds vectors: `f16`, `i8`, `rabitq` or `pq`.
     encrypt_at_rest: Encrypt the journal and keep the views in memory.

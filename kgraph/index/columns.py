@@ -1,6 +1,6 @@
 """Arrays that grow at the end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
+#: The rows in a block: 200 MB of the default vectors.
+BLOCK = 1 << 18
 
 
 class Columns:
@@ -40,6 +42,38 @@ class Columns:
                 self._arrays[name][:start] = old[:start]
         self._length = end
         return start
+
+
+class Blocks:
+    """A matrix that is too large to copy whole when it grows at the end."""
+
+    def __init__(self, parts: Sequence[NDArray[Any]]) -> None:
+        """There must be a part, even if it is empty. Each but the last is a whole number of blocks."""
+        self._blocks = [
+            Columns({"rows": part[start : start + BLOCK]})
+            for part in parts
+            for start in range(0, len(part) or 1, BLOCK)
+        ]
+
+    def append(self, rows: NDArray[Any]) -> None:
+        while len(rows):
+            if len(self._blocks[-1]) == BLOCK:
+                self._blocks.append(Columns({"rows": rows[:0].copy()}))
+            last = self._blocks[-1]
+            count = min(len(rows), BLOCK - len(last))
+            start = last.extend(count)
+            last["rows"][start:], rows = rows[:count], rows[count:]
+
+    def parts(self, start: int = 0) -> list[NDArray[Any]]:
+        """The rows from `start` on, without copying them. They are valid until the next `append`."""
+        return [block["rows"][max(0, start - n * BLOCK) :] for n, block in enumerate(self._blocks)]
+
+    def take(self, places: Rows) -> NDArray[Any]:
+        found = self._blocks[0]["rows"].take(places, axis=0, mode="clip")
+        for n, block in enumerate(self._blocks[1:], 1):
+            here = places // BLOCK == n
+            found[here] = block["rows"].take(places[here] - n * BLOCK, axis=0)
+        return found
 
 
 def best(scores: NDArray[Any], count: int) -> Rows:

@@ -23,21 +23,20 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-#: One network, with its weights in 32 bits and in 8. Similarities are on the same scale with both.
-FULL_MODEL, INT8_MODEL = "all-MiniLM-L6-v2", "all-MiniLM-L6-v2-int8"
-DEFAULT_MODEL = FULL_MODEL
+#: One network, with its weights in 32 bits and in 8. Similarities are on one scale, but the second finds less.
+DEFAULT_MODEL, INT8_MODEL = "all-MiniLM-L6-v2", "all-MiniLM-L6-v2-int8"
 _DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _SPELLINGS = {
-    FULL_MODEL.lower(): FULL_MODEL,
+    DEFAULT_MODEL.lower(): DEFAULT_MODEL,
     INT8_MODEL.lower(): INT8_MODEL,
-    _DEFAULT_REPOSITORY.lower(): FULL_MODEL,
-    f"sentence-transformers/{FULL_MODEL}".lower(): FULL_MODEL,
+    _DEFAULT_REPOSITORY.lower(): DEFAULT_MODEL,
+    f"sentence-transformers/{DEFAULT_MODEL}".lower(): DEFAULT_MODEL,
 }
 _DEFAULT_WIDTH = 384
 _WEIGHTS = "onnx/model.onnx"
 #: The models that kgraph pins, and their files.
-BUILT_IN = {FULL_MODEL: _WEIGHTS, INT8_MODEL: "onnx/model_quantized.onnx"}
+BUILT_IN = {DEFAULT_MODEL: _WEIGHTS, INT8_MODEL: "onnx/model_quantized.onnx"}
 #: After a failure to load, calls go on without the model for this long.
 RETRY_SECONDS = 120
 _BATCH = 8
@@ -59,7 +58,7 @@ _PREFIXES = {
 _PREFIXED = " (prefixed)"
 
 _loading = threading.Lock()
-#: The models in this process, by folder and by whether they serve the background. Stores share them, since they are large.
+#: The models in this process, by folder and by whether they serve the background. Stores share them: they are large.
 _loaded: dict[tuple[Path, bool], Any] = {}
 #: The stores of a process take turns in the background, so that together they still leave a core.
 _background = threading.Lock()

@@ -3,14 +3,14 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kgraph.index.columns import Floats, Mask, Rows
+from kgraph.index.columns import Floats, Mask, Rows, best
 from kgraph.index.pieces import heading
 from kgraph.index.terms import Analyzer
 from kgraph.model import Memory
@@ -23,6 +23,8 @@ _COUNT_BITS = 5
 _MOST = (1 << _COUNT_BITS) - 1
 #: Of a longer query, only this many of the rarest terms are scored.
 _QUERY_TERMS = 64
+#: So many rows that have a query's weightiest terms show what score the best rows must reach.
+_SAMPLE = 4_096
 #: No term has a space, so tags and speakers can share the postings.
 _TAG, _SPEAKER = "tag ", "speaker "
 _TURN = re.compile(r"([^\W\d_]{2,30}(?: [^\W\d_]{2,30})?): ")
@@ -36,17 +38,38 @@ class Matches(NamedTuple):
     #: The terms that some row has, and the share of the query's weight that each carries.
     terms: list[str]
     shares: Floats
-    #: Bit i says that the row has term i.
-    bits: NDArray[np.uint64]
+    #: For each term, the rows that have it, rising.
+    having: list[Rows]
+
+    def bits(self, rows: Rows) -> NDArray[np.uint64]:
+        """Bit i says that the row has term i."""
+        bits = np.zeros(rows.shape, np.uint64)
+        for place, having in enumerate(self.having):
+            bits[having.take(having.searchsorted(rows), mode="clip") == rows] |= np.uint64(1 << place)
+        return bits
+
+    def best(self, count: int, wanted: Callable[[Rows], Mask]) -> Rows:
+        """The wanted rows that match best, best first. `wanted` is asked about few of the matches, if many are."""
+        least = np.finfo(np.float32).tiny
+        for place in np.argsort(-self.shares)[:3]:
+            sample = self.having[place][-_SAMPLE:]
+            scores = self.scores[sample[wanted(sample)]]
+            if len(scores) >= count:
+                least = max(least, np.partition(scores, -count)[-count])
+        rows = np.flatnonzero(self.scores >= least)
+        rows = rows[wanted(rows)]
+        return rows[best(self.scores[rows], count)]
 
     def coverage(self, bits: NDArray[np.uint64]) -> Floats:
         """The share of the query that each of these sets of terms makes up."""
         having = bits[:, None] >> np.arange(len(self.terms), dtype=np.uint64) & np.uint64(1)
         return having.astype(np.float32) @ self.shares
 
-    def terms_of(self, row: int) -> tuple[str, ...]:
-        bits = int(self.bits[row])
-        return tuple(term for place, term in enumerate(self.terms) if bits >> place & 1)
+    def terms_of(self, rows: Rows) -> list[tuple[str, ...]]:
+        return [
+            tuple(term for place, term in enumerate(self.terms) if bits >> place & 1)
+            for bits in self.bits(rows).tolist()
+        ]
 
 
 class Keywords:
@@ -108,25 +131,25 @@ class Keywords:
         kept += unknown[: len(unknown) * len(kept) // max(1, len(known))]
         return {term: weights[term] for term in kept}
 
-    def match(self, query: str, counted: Mask, norms: Floats) -> Matches:
-        """Score every row. Only `counted` rows make a term common; `norms` comes from `length_norms`."""
-        scores, bits = np.zeros(len(counted), np.float32), np.zeros(len(counted), np.uint64)
-        size, total = int(np.count_nonzero(counted)), 0.0
-        found: dict[str, float] = {}
-        for term, weight in self._weights(query).items():
-            rows, counts = self._read(term)
-            having = int(np.count_nonzero(counted[rows]))
-            weight *= math.log1p((size - having + 1.5) / (max(having, 1) + 0.5))
-            total += weight
-            if len(rows):
-                saturated = counts / (counts + norms[rows])
-                scores[rows] += weight * PRESENCE + weight * (1 - PRESENCE) * (K1 + 1) * saturated
-                bits[rows] |= np.uint64(1 << len(found))
-                found[term] = weight
-        scores /= total or 1
-        return Matches(scores, list(found), np.array(list(found.values()), np.float32) / (total or 1), bits)
+    def match(self, query: str, counted: Mask, lengths: Floats, average: float) -> Matches:
+        """Only `counted` rows make a term common, and `average` is the mean of their `lengths`."""
+        scores, size = np.zeros(len(counted), np.float32), int(np.count_nonzero(counted))
+        weights = dict(self._weights(query))
+        postings = {term: self._read(term) for term in weights}
+        for term, (rows, _) in postings.items():
+            having = int(np.count_nonzero(counted.take(rows)))
+            weights[term] *= math.log1p((size - having + 1.5) / (max(having, 1) + 0.5))
+        total = sum(weights.values()) or 1
+        shares = {term: weight / total for term, weight in weights.items() if len(postings[term][0])}
+        for term, share in shares.items():
+            rows, counts = postings[term]
+            saturated = counts / (counts + K1 * (1 - B) + K1 * B / average * lengths.take(rows))
+            np.add.at(scores, rows, share * PRESENCE + share * (1 - PRESENCE) * (K1 + 1) * saturated)
+        having_each = [postings[term][0] for term in shares]
+        return Matches(scores, list(shares), np.array(list(shares.values()), np.float32), having_each)
 
 
-def length_norms(lengths: Floats, counted: Mask) -> Floats:
-    average = max(1.0, float(lengths[counted].mean())) if counted.any() else 1.0
-    return (K1 * (1 - B + B / average * lengths)).astype(np.float32)
+def average_length(lengths: Floats, counted: Mask) -> float:
+    """Most rows count, so it is quicker to take away the others."""
+    total = lengths.sum(dtype=np.float64) - lengths[~counted].sum(dtype=np.float64)
+    return max(1.0, float(total) / max(1, int(np.count_nonzero(counted))))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgraph.index.columns import Columns, Floats, Mask, Rows, best
+from kgraph.index.columns import Blocks, Columns, Floats, Mask, Rows, best
 from kgraph.index.compression import Half
 from kgraph.index.cores import background_threads, usable_cpus
 from kgraph.store.worker import delaying_exit
@@ -43,8 +43,9 @@ class Vectors:
     def __init__(self, method: Half, originals: Originals) -> None:
         self.method, self._originals = method, originals
         self.rows = Columns.of(_BY_ROW)
-        codes = method.encode(np.ones((1, method.width), np.float32))[:0]
-        self.slots = Columns({"row": np.zeros(0, np.intp), "code": codes})
+        self.slots = Columns.of({"row": "i8"})
+        #: The compressed vector in each slot.
+        self._codes = Blocks([method.encode(np.ones((1, method.width), np.float32))[:0]])
         #: How many vectors there were when the method last learned from them.
         self.learned_from = 0
         self._graph: Index | None = None
@@ -60,13 +61,14 @@ class Vectors:
         counts = np.array([len(matrix) for matrix in matrices])
         codes = self.method.encode(np.concatenate(matrices))
         start = self.slots.extend(len(codes))
-        self.slots["code"][start:], self.slots["row"][start:] = codes, np.repeat(rows, counts)
+        self.slots["row"][start:] = np.repeat(rows, counts)
+        self._codes.append(codes)
         self.rows["first"][rows] = start + np.cumsum(counts) - counts
         self.rows["count"][rows], self.rows["stamp"][rows] = counts, stamps
 
     def holds(self, row: int, matrix: Floats) -> bool:
         first = self.rows["first"][row]
-        codes = self.slots["code"][first : first + self.rows["count"][row]]
+        codes = self._codes.take(first + np.arange(self.rows["count"][row]))
         return np.array_equal(codes, self.method.encode(matrix))
 
     def similarity(self, query: Floats, rows: Rows) -> Floats:
@@ -84,9 +86,15 @@ class Vectors:
             counts = self.rows["count"][rows[having]]
             starts = np.cumsum(counts) - counts
             slots = np.repeat(self.rows["first"][rows[having]] - starts, counts) + np.arange(counts.sum())
-            by_slot = self.method.estimate(query, self.slots["code"][slots])
+            by_slot = self.method.estimate(query, self._codes.take(slots))
             found[having] = np.maximum.reduceat(by_slot, starts)
         return found
+
+    def _estimate_from(self, query: Floats, start: int) -> Floats:
+        """For every slot from this one on."""
+        return np.concatenate(
+            [self.method.estimate(query, part) for part in self._codes.parts(start) if len(part)]
+        )
 
     def leading(self, rows: Rows) -> Floats:
         """The vector of each row's first piece, or zeros."""
@@ -96,7 +104,7 @@ class Vectors:
                 found[place] = matrix[0]
         else:
             having = self.rows["count"][rows] > 0
-            found[having] = self.slots["code"][self.rows["first"][rows[having]]]
+            found[having] = self._codes.take(self.rows["first"][rows[having]])
         return found
 
     def nearest(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
@@ -119,7 +127,7 @@ class Vectors:
             firsts = self.rows["first"][rows]
             starts[firsts] = True
             by_first = np.zeros(len(starts), np.float32)
-            by_slot = self.method.estimate(query, self.slots["code"])
+            by_slot = self._estimate_from(query, 0)
             by_first[starts] = np.maximum.reduceat(by_slot, np.flatnonzero(starts))
             scores = by_first[firsts]
         order = best(scores, count)
@@ -139,13 +147,13 @@ class Vectors:
                 found, linked = self._graph.search(code, reach, threads=1), self._linked
         finally:
             self._graph_lock.release()
-        slots, codes, owners = found.keys.astype(np.intp), self.slots["code"], self.slots["row"]
+        slots, owners = found.keys.astype(np.intp), self.slots["row"]
         if np.count_nonzero(allowed[owners[slots]]) < count:
             return None
-        scores = self.method.estimate(query, codes[slots])
-        if linked < len(codes):
-            slots = np.concatenate([slots, np.arange(linked, len(codes))])
-            scores = np.concatenate([scores, self.method.estimate(query, codes[linked:])])
+        scores = self.method.estimate(query, self._codes.take(slots))
+        if linked < len(owners):
+            slots = np.concatenate([slots, np.arange(linked, len(owners))])
+            scores = np.concatenate([scores, self._estimate_from(query, linked)])
         order = (-scores).argsort(kind="stable")
         slots, rows = slots[order], owners[slots[order]]
         places: dict[int, int] = {}
@@ -178,7 +186,7 @@ class Vectors:
             count, threads = _STEP, 1
             if self.unlinked >= _STRIDE:
                 count, threads = _STRIDE, background_threads(usable_cpus())
-            codes = self.slots["code"][start : start + count].copy()
+            codes = self._codes.take(np.arange(start, min(start + count, len(self.slots))))
         with self._graph_lock:
             graph = self._empty_graph() if self._graph is None else self._graph
             graph.add(np.arange(start, start + len(codes)), self.method.in_graph(codes), threads=threads)
@@ -186,11 +194,13 @@ class Vectors:
 
     def size(self) -> int:
         with self._graph_lock:
-            return self.slots["code"].nbytes + (0 if self._graph is None else self._graph.serialized_length)
+            codes = sum(part.nbytes for part in self._codes.parts())
+            return codes + (0 if self._graph is None else self._graph.serialized_length)
 
     def save(self, folder: Path) -> None:
         arrays = {f"rows.{name}": array for name, array in self.rows.arrays().items()}
         arrays |= {f"slots.{name}": array for name, array in self.slots.arrays().items()}
+        arrays |= {f"codes.{n}": part for n, part in enumerate(self._codes.parts())}
         arrays |= {f"state.{name}": array for name, array in self.method.state.items()}
         np.savez(folder / "vectors.npz", learned_from=self.learned_from, allow_pickle=False, **arrays)
         with self._graph_lock:
@@ -204,10 +214,12 @@ class Vectors:
         with np.load(folder / "vectors.npz") as saved:
             groups = {
                 group: {name.partition(".")[2]: saved[name] for name in saved if name.startswith(f"{group}.")}
-                for group in ("rows", "slots", "state")
+                for group in ("rows", "slots", "codes", "state")
             }
             vectors = cls(kind(width, groups["state"]), originals)
             vectors.learned_from = int(saved["learned_from"])
+        # An earlier release kept the codes in one array, among the slots.
+        vectors._codes = Blocks(list(groups["codes"].values()) or [groups["slots"].pop("code")])
         vectors.rows, vectors.slots = Columns(groups["rows"]), Columns(groups["slots"])
         if (folder / "graph.usearch").exists():
             graph = vectors._empty_graph()

@@ -14,7 +14,7 @@ from kgraph.index import table
 from kgraph.index.calibration import Calibration, Scale
 from kgraph.index.columns import Columns, Floats, Mask, Rows
 from kgraph.index.compression import METHODS
-from kgraph.index.keywords import Keywords, Matches, length_norms
+from kgraph.index.keywords import Keywords, Matches, average_length
 from kgraph.index.search_filter import SearchFilter
 from kgraph.index.table import FilterTable
 from kgraph.index.vectors import Vectors
@@ -251,6 +251,7 @@ class SearchView(View):
 
     def _next_event(self, moment: int) -> int:
         expiries = self.table.columns["expires"]
+        expiries = expiries[expiries < moment + _FRESH_FOR]
         edges = (edge for edges in self._store.catalog.successions.values() for edge in edges)
         times = [micros(time) for edge in edges for time in bounds(edge)]
         soonest = int(expiries.min(where=expiries > moment, initial=moment + _FRESH_FOR))
@@ -258,6 +259,11 @@ class SearchView(View):
 
     def visible(self, now: datetime) -> Mask:
         return self.remember("visible", now, lambda: self.table.visible(now))
+
+    def placeholders(self, now: datetime) -> Rows:
+        """The visible entities without text."""
+        flags = self.table.columns["placeholder"]
+        return self.remember("placeholders", now, lambda: np.flatnonzero(flags & self.visible(now)))
 
     def within(self, scope: SearchFilter, now: datetime) -> Mask:
         def work() -> Mask:
@@ -272,8 +278,9 @@ class SearchView(View):
 
     def match(self, query: str, now: datetime) -> Matches:
         counted = self.within(SearchFilter(), now)
-        norms = self.remember("norms", now, lambda: length_norms(self.table.columns["length"], counted))
-        return self.keywords.match(query, counted, norms)
+        lengths = self.table.columns["length"]
+        average = self.remember("average length", now, lambda: average_length(lengths, counted))
+        return self.keywords.match(query, counted, lengths, average)
 
     def nearest(self, query: Floats, count: int, allowed: Mask) -> tuple[Rows, Floats]:
         """The most similar rows that the model can read, best first."""

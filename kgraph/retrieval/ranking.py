@@ -146,13 +146,18 @@ class _Pool:
             exhausted = len(self.rows) < depth
         if self.matches:
             scores, visible = self.matches.scores, self.view.visible(self.now)
-            rows = np.flatnonzero(scores > 0)
-            entity, allowed = self.columns["placeholder"][rows], self.allowed[rows]
+            placeholder = self.columns["placeholder"]
+            texts = self.matches.best(depth + 1, lambda rows: self.allowed[rows] & ~placeholder[rows])
             # Entities get places of their own, and lead to what they are linked to whatever the scope is.
-            groups = [(rows[~entity & allowed], depth), (rows[entity & allowed], depth)]
-            exhausted &= all(len(group) <= depth for group, _ in groups)
-            groups.append((rows[entity & visible[rows]], _ENTITY_SEEDS))
-            found = [group[best(scores[group], count)] for group, count in groups if len(group)]
+            entities = self.view.placeholders(self.now)
+            entities = entities[scores[entities] > 0]
+            allowed = entities[self.allowed[entities]]
+            exhausted &= max(len(texts), len(allowed)) <= depth
+            found = [
+                texts[:depth],
+                allowed[best(scores[allowed], depth)],
+                entities[best(scores[entities], _ENTITY_SEEDS)],
+            ]
             keyed = self.store.catalog.named(self.query.text.strip())
             named = [self.view.table.row(each.id) for each in keyed]
             self.named = [row for row in named if row is not None and visible[row]]
@@ -317,10 +322,10 @@ class _Pool:
     def _explained(self, groups: list[list[int]], total: Floats) -> list[Ranked]:
         places = [group[0] for group in groups]
         parts = np.array([part[places] for part in self.parts.values()]).T.tolist()
+        shared = self.matches.terms_of(self.rows[places]) if self.matches else [()] * len(places)
         found = []
-        for group, place, amounts in zip(groups, places, parts, strict=True):
+        for group, place, amounts, terms in zip(groups, places, parts, shared, strict=True):
             row, similarity = int(self.rows[place]), float(self.similarity[place])
-            terms = self.matches.terms_of(row) if self.matches else ()
             reasons = tuple(
                 Reason(signal, amount, " ".join(terms) if signal == "keyword" else self._lender(signal, row))
                 for signal, amount in zip(self.parts, amounts, strict=True)

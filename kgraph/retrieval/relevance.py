@@ -43,7 +43,7 @@ def _by_words(
     """
     analyzer = view.keywords.analyzer
     telling = set(filter(analyzer.is_telling, analyzer.query(text)))
-    having = np.array([len(telling.intersection(matches.terms_of(row))) for row in rows.tolist()])
+    having = np.array([len(telling.intersection(terms)) for terms in matches.terms_of(rows)])
     if asked_as == "prompt":
         enough = having >= max(2, min(_TELLING_TERMS, _SHARED * len(telling)))
     elif len(telling) < _TELLING_TERMS or embedded:
@@ -59,7 +59,7 @@ def _documents(
 ) -> Mask:
     """Whether each document bears on a prompt, by its meaning and the words of the prompt's subject."""
     weights = subject(view.keywords.analyzer, text)
-    shared = np.array([sum(weights.get(term, 0) for term in matches.terms_of(row)) for row in rows.tolist()])
+    shared = np.array([sum(weights.get(term, 0) for term in terms) for terms in matches.terms_of(rows)])
     covered = shared / max(_TELLING_TERMS, sum(weights.values()))
     words = np.minimum(matches.scores[rows], covered)
     evidence = meaning + _WORDS * words - _PER_LENGTH * np.log(view.table.columns["length"][rows] / _DOCUMENT)
@@ -82,7 +82,8 @@ def relevant(
     if not telling and asked_as == "prompt":
         return np.zeros(len(rows), bool)
     # Repeating one of the text's words does not make up for lacking another.
-    words = np.minimum(matches.scores[rows], matches.coverage(matches.bits[rows]))
+    bits = matches.bits(rows)
+    words = np.minimum(matches.scores[rows], matches.coverage(bits))
     words *= min(1, telling / (_TELLING_TERMS if asked_as == "prompt" else 1))
     found: Mask = meaning + _WORDS * words >= bar
     unknown = np.isnan(meaning)
@@ -97,7 +98,7 @@ def relevant(
     for name in names_in(text):
         term = view.keywords.analyzer.exact(name)
         if term in matches.terms and view.keywords.frequency(term) <= max(_COMMON_NAME, size // 50):
-            having = matches.bits[rows] & np.uint64(1 << matches.terms.index(term)) != 0
+            having = bits & np.uint64(1 << matches.terms.index(term)) != 0
             if not any(map(particularity, view.keywords.analyzer[Path(name).stem])):  # Such as README.md.
                 having &= ~reserved
             found |= having

@@ -34,7 +34,7 @@ def passages(view: SearchView, rows: Rows) -> Rows:
 def gains(view: SearchView, matches: Matches, rows: Rows, own: Floats, chance: float) -> dict[str, Floats]:
     """By signal, what each of the rows gains. All belong to sessions, and `own` holds their scores so far."""
     columns, around = view.table.columns, passages(view, rows)
-    nearby = NEARBY * matches.coverage(np.bitwise_or.reduce(matches.bits[around]) & ~matches.bits[rows])
+    nearby = NEARBY * matches.coverage(np.bitwise_or.reduce(matches.bits(around)) & ~matches.bits(rows))
     order, previous = np.argsort(rows), around[0]
     place = order[np.searchsorted(rows, previous, sorter=order) % len(rows)]
     asked = (rows[place] == previous) & (previous != rows) & columns["asks"][previous]

@@ -169,18 +169,15 @@ def _neighbours(
     """
     import numpy as np
 
-    from kgraph.index.columns import best
-
     store = indexes.store
     now = store.now()
     vector, view = indexes.vectors([memory.id]).get(memory.id), indexes.view()
     with view.lock:
         matches, occurred = view.match(memory.value[:_OPENING], now), view.table.columns["occurred"]
-        side = occurred > micros(memory.occurred_at) if later else occurred <= micros(memory.occurred_at)
-        rows = np.flatnonzero(view.within(scope, now) & side & (matches.scores > 0))
-        rows = rows[best(matches.scores[rows], _CANDIDATES)]
+        allowed, moment = view.within(scope, now), micros(memory.occurred_at)
+        rows = matches.best(_CANDIDATES, lambda rows: allowed[rows] & ((occurred[rows] > moment) == later))
         similarity = view.similarity(vector, rows, view.calibration.memories)
-        similarity = np.where(np.isnan(similarity), matches.coverage(matches.bits[rows]), similarity)
+        similarity = np.where(np.isnan(similarity), matches.coverage(matches.bits(rows)), similarity)
         close = {
             other: each
             for other, each in zip(view.table.ids(rows), similarity.tolist(), strict=True)

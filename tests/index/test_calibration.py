@@ -12,7 +12,7 @@ import kgraph
 from benchmarks.corpora import languages, notes
 from kgraph import config
 from kgraph.index import calibration
-from kgraph.index.embedder import DEFAULT_MODEL, Model
+from kgraph.index.embedder import BUILT_IN, DEFAULT_MODEL, INT8_MODEL, Model
 from kgraph.index.pieces import pieces
 from kgraph.learning import lesson_search
 from kgraph.model import Memory
@@ -26,7 +26,7 @@ LANGUAGES = languages()
 
 def model(name=DEFAULT_MODEL):
     settings = config.load(None, os.environ)
-    return Model(name if name == DEFAULT_MODEL else exported(name, settings), settings, 384, lambda _: None)
+    return Model(name if name in BUILT_IN else exported(name, settings), settings, 384, lambda _: None)
 
 
 class Crowded:
@@ -57,6 +57,11 @@ def test_the_scale_is_the_default_models():
         graph.store("1", "Owls hunt at night")
         memory, query = model().embed(["Owls hunt at night", "nocturnal birds"])
         assert graph.search("nocturnal birds")[0].similarity == pytest.approx(memory @ query, abs=0.002)
+
+
+def test_the_8_bit_weights_have_the_same_scale():
+    marks = calibration.landmarks(*model(INT8_MODEL).probed(calibration.TEXTS))
+    assert marks == pytest.approx(calibration.DEFAULT_LANDMARKS, abs=0.01)
 
 
 @given(st.tuples(*[st.floats(-1, 1)] * 3))

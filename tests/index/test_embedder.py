@@ -12,12 +12,12 @@ import kgraph
 from benchmarks.corpora import notes
 from kgraph import calls, config
 from kgraph.index import download, embedder
-from kgraph.index.embedder import FULL_MODEL, INT8_MODEL, Model
+from kgraph.index.embedder import DEFAULT_MODEL, INT8_MODEL, Model
 from tests.ingest.conftest import Repository
 from tests.learning.agents import Agent
 
 
-def model_in(folder=None, name=FULL_MODEL):
+def model_in(folder=None, name=DEFAULT_MODEL):
     settings = config.Settings(model_cache=str(folder)) if folder else config.load(None, os.environ)
     return Model(name, settings, None, lambda _: None)
 
@@ -91,9 +91,9 @@ def test_a_download_shows_progress_happens_once_and_mends_itself(hub, tmp_path):
     assert model_in(tmp_path).width == 384
     assert hub.asked == []
     embedder._loaded.clear()
-    (tmp_path / FULL_MODEL / "onnx" / "model.onnx").write_bytes(b"cut short")
+    (tmp_path / DEFAULT_MODEL / "onnx" / "model.onnx").write_bytes(b"cut short")
     assert model_in(tmp_path).embed(["hello"]) == pytest.approx(first)
-    assert download.is_intact(tmp_path / FULL_MODEL)
+    assert download.is_intact(tmp_path / DEFAULT_MODEL)
 
 
 def test_a_model_from_fastembeds_list_is_fetched_from_its_own_source(hub, tmp_path):
@@ -140,13 +140,28 @@ def test_the_real_model_finds_by_meaning_and_keeps_context_quiet():
         assert sum(served) >= 0.85 * len(served)
 
 
-@pytest.mark.parametrize("name", [FULL_MODEL, INT8_MODEL])
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, INT8_MODEL])
 def test_a_text_gets_one_vector_wherever_it_is_embedded_and_whatever_is_beside_it(name, monkeypatch):
     monkeypatch.setattr(embedder, "background_threads", lambda: 3)
     model, texts = model_in(name=name), [memory["value"] for memory in notes()[0].memories] + ["Fix"]
     alone = np.concatenate([model.embed([text]) for text in texts])
     assert model.embed(texts) == pytest.approx(alone, abs=1e-5)
     assert model.embed_in_background(texts) == pytest.approx(alone, abs=1e-5)
+
+
+def test_a_store_keeps_the_weights_that_it_was_given_and_never_mixes_them(tmp_path, monkeypatch):
+    def found(folder):
+        with kgraph.open(tmp_path / folder) as graph:
+            graph.store("owls", "Owls hunt at night")
+            graph.wait_until_indexed()
+            assert graph.search("owls: Owls hunt at night")[0].similarity == pytest.approx(1, abs=1e-3)
+            return graph.stats().model
+
+    assert found("changed") == DEFAULT_MODEL
+    monkeypatch.setenv("KGRAPH_MODEL", INT8_MODEL)
+    assert found("changed") == INT8_MODEL
+    monkeypatch.delenv("KGRAPH_MODEL")
+    assert (found("changed"), found("new")) == (INT8_MODEL, DEFAULT_MODEL)
 
 
 def test_queries_and_small_writes_do_not_wait_for_the_background(real_files):

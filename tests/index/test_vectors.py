@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kgraph
+from kgraph.index import columns
 from kgraph.index import vectors as module
 from kgraph.index.compression import METHODS, RaBitQ
 from kgraph.index.vectors import Vectors
@@ -52,6 +53,7 @@ def test_the_graph_agrees_with_a_scan_while_it_grows_and_after_a_restart(name, m
     monkeypatch.setattr(module, "GRAPH_FROM", 1_000)
     monkeypatch.setattr(module, "_SCAN_RATIO", 2)
     monkeypatch.setattr(module, "_STRIDE", 400)
+    monkeypatch.setattr(columns, "BLOCK", 700)
     points = clustered(2_100)
     index, everything = filled(name, points), np.ones(len(points), bool)
     for _ in range(3):
@@ -72,6 +74,30 @@ def test_the_graph_agrees_with_a_scan_while_it_grows_and_after_a_restart(name, m
         far_from_the_queries,
     ):
         assert recall(index, points, allowed) >= 0.93
+
+
+def test_growing_copies_no_full_block(monkeypatch):
+    monkeypatch.setattr(columns, "BLOCK", 8)
+    numbers = np.arange(120).reshape(60, 2)
+    blocks = columns.Blocks([numbers[:19]])
+    for start, end in ((19, 20), (20, 24), (24, 25), (25, 60)):
+        blocks.append(numbers[start:end])
+        places = np.random.default_rng(0).permutation(end)
+        assert np.array_equal(blocks.take(places), numbers[places])
+        assert np.array_equal(np.concatenate(blocks.parts(11)), numbers[11:end])
+    assert [np.shares_memory(part, numbers) for part in blocks.parts()] == [True] * 2 + [False] * 6
+
+
+def test_vectors_that_were_saved_in_one_array_are_restored(monkeypatch, tmp_path):
+    points = clustered(1_000)
+    filled("f16", points).save(tmp_path)
+    with np.load(tmp_path / "vectors.npz") as saved:
+        arrays = dict(saved)
+    arrays["slots.code"] = arrays.pop("codes.0")
+    np.savez(tmp_path / "vectors.npz", **arrays)
+    monkeypatch.setattr(columns, "BLOCK", 300)
+    index = Vectors.restore(tmp_path, METHODS["f16"], WIDTH, lambda _: {})
+    assert recall(index, points, np.ones(1_000, bool)) >= 0.99
 
 
 def test_rabitq_takes_a_bit_a_dimension_and_has_no_bias():
