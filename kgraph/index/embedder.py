@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import re
 import threading
@@ -213,6 +214,7 @@ class Model:
             return _start(listed["model"] if listed else _mean_pooled(weights), self._folder, background)
 
 
+@functools.cache
 def background_threads() -> int:
     """How many texts the background embeds at once. fastembed's count of cores heeds a container's quota."""
     from fastembed.common.utils import available_core_count
