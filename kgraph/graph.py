@@ -13,7 +13,7 @@ import msgspec
 from kgraph import calls, location
 from kgraph.clock import parse_time
 from kgraph.errors import InvalidInput, Unavailable
-from kgraph.ingest import project, readers, reading, writers
+from kgraph.ingest import pages, project, readers, reading, writers
 from kgraph.ingest.readers.source import Columns, Source
 from kgraph.ingest.report import AutoMemoryStatus, IngestReport, Written
 from kgraph.memories.backup import export, restore
@@ -157,15 +157,16 @@ class Graph(Operations, Displayed):
             all_projects: Read Claude Code's auto-memory of every project.
         """
         wanted = self._source(source, namespace, columns=columns, all_projects=all_projects)
-        with self._calling() as call, calls.serving(call):
-            packed, transcripts, has_bad_rows = reading.read(wanted, format, namespace)
-        notices = self.notices
-        if has_bad_rows and not (transcripts or skip_invalid):
-            self._refuse_batches(packed)
-        if transcripts:
-            report = self._learn_from_transcripts(packed)
-        else:
-            report = self._load_batches(packed, embed=bool(embed), skip_invalid=bool(skip_invalid))
+        with pages.spooling():
+            with self._calling() as call, calls.serving(call):
+                packed, transcripts, has_bad_rows = reading.read(wanted, format, namespace)
+            notices = self.notices
+            if has_bad_rows and not (transcripts or skip_invalid):
+                self._refuse_batches(packed)
+            if transcripts:
+                report = self._learn_from_transcripts(packed)
+            else:
+                report = self._load_batches(packed, embed=bool(embed), skip_invalid=bool(skip_invalid))
         self._last.notices[:0] = notices
         return report
 

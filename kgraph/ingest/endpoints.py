@@ -27,14 +27,14 @@ class Endpoints:
     def __init__(self, tx: Transaction, batch: Batch) -> None:
         self._tx, self._batch = tx, batch
         self._found: dict[Name, Memory] = {}
-        self._own: dict[str, Memory | None] = {}
+        #: The id of the batch's own memory of each key; None if it has several.
+        self._own: dict[str, str | None] = {}
         self.has_aliases = bool(batch.renames or tx.store.catalog.notes(ALIAS, limit=1))
         self.created = 0
 
     def offer(self, memory: Memory, key: str) -> None:
         """Say that a row of the batch with this key is that memory."""
-        first = self._own.get(key, memory)
-        self._own[key] = memory if first and first.id == memory.id else None
+        self._own[key] = memory.id if self._own.get(key, memory.id) == memory.id else None
 
     def forget(self) -> None:
         """Look again for names that were found before keys changed."""
@@ -43,16 +43,13 @@ class Endpoints:
     def all(self) -> Iterable[Memory]:
         return self._found.values()
 
-    def found(self, name: Name) -> Memory | None:
-        """What the name turned out to mean, if a row has used it."""
-        return self._found.get(name)
-
     def find(self, name: Name, field: str) -> Memory | None:
         """The memory meant, unless it has yet to be made. This changes nothing."""
         if memory := self._found.get(name):
             return memory
         namespace, key = name[0], fields.key(name[1], field)
-        memory = self._own.get(key)
+        own = self._own.get(key)
+        memory = self._memory(own, key) if own else None
         if not memory or namespace not in (None, memory.namespace):
             memory = self.at_home(namespace or self._batch.namespace, key)
         if not memory and not namespace and not self._batch.confined:
@@ -62,6 +59,11 @@ class Endpoints:
         else:
             check_namespace(self._batch, namespace or self._batch.namespace)
         return memory
+
+    def _memory(self, identity: str, key: str) -> Memory | None:
+        """Most are found under their key, which may have been looked up already."""
+        named = (each for each in self._tx.named(key) if each.id == identity)
+        return next(named, None) or self._tx.memory(identity)
 
     def named(self, key: str) -> list[Memory]:
         return [memory for memory in self._tx.named(key) if not self._is_foreign(memory)]

@@ -42,10 +42,9 @@ class Ledger(msgspec.Struct, omit_defaults=True):
 
 
 def mark_run(tx: Transaction) -> None:
-    if tx.changes:
-        name, request = tx.changes[-1].time.isoformat(), tx.changes[-1].request
-        same_time = tx.note(_RUNS, name)
-        tx.put_note(_RUNS, name, [*(same_time.data if same_time else ()), request])
+    name = tx.now.isoformat()
+    same_time = tx.note(_RUNS, name)
+    tx.put_note(_RUNS, name, [*(same_time.data if same_time else ()), tx.request])
 
 
 def _is_imported(tx: Transaction, change: JournalChange) -> bool:

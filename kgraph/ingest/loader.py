@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -10,17 +10,18 @@ from kgraph import calls
 from kgraph.bulk import uncollected
 from kgraph.errors import InvalidInput
 from kgraph.index.indexes import Indexes
-from kgraph.ingest import anchoring, import_history, look_alikes, twins
+from kgraph.ingest import anchoring, import_history, look_alikes, pages, twins
 from kgraph.ingest.records import Batch, Problem, unpack
 from kgraph.ingest.report import IngestCounts, IngestReport
 from kgraph.ingest.row_loader import RowLoader
 from kgraph.ingest.sources import Sources
 from kgraph.memories import reconcile, stated_causes
-from kgraph.model import Memory, is_mention
+from kgraph.model import Edge, Memory, is_mention
+from kgraph.store import draft
 from kgraph.store.catalog import Filter
 from kgraph.store.changes import not_embedded
 from kgraph.store.store import Store
-from kgraph.store.transaction import Transaction, write
+from kgraph.store.transaction import Transaction
 
 #: This note exists once any import has been told not to embed. Until then there are no marks to lift.
 _UNEMBEDDED = ("ingest.unembedded", "")
@@ -39,25 +40,36 @@ def load(
 ) -> IngestReport:
     """Load what readers have read. A `routine` import, which no user asked for, overrules no user's deletion."""
     store = indexes.store
-    seen: list[Memory] = []
+    #: The ids of the memories that an earlier import may have marked as not to be embedded.
+    seen: list[str] = []
 
     def work(tx: Transaction) -> IngestReport:
-        loaders = _place(tx, batches, routine=routine)
+        may_be_marked = embed and not routine and tx.note(*_UNEMBEDDED)
+
+        def before_spill(loaders: Sequence[RowLoader]) -> None:
+            if not embed:
+                _mark_unembedded(tx)
+            elif may_be_marked:
+                seen.extend(memory.id for each in loaders for memory in (*each.unchanged, *each.ends.all()))
+
+        loaders = _place(tx, batches, before_spill, routine=routine)
         report = _report(loaders)
         if report.refused and not skip_invalid:
             raise InvalidInput(_refusal(report))
         anchoring.anchor(tx, loaders)
-        if not embed:
-            _mark_unembedded(tx)
-        elif not routine and tx.note(*_UNEMBEDDED):
-            seen[:] = [memory for each in loaders for memory in (*each.unchanged, *each.ends.all())]
-        import_history.mark_run(tx)
+        before_spill(loaders)
         return report if routine else _with_look_alikes(tx, report, loaders)
 
-    report = write(store, work, IngestReport)
+    report = draft.write_rows(store, _rows(batches), work, import_history.mark_run, IngestReport)
     if embed and not routine and store.catalog.note(*_UNEMBEDDED):
-        _lift_marks(indexes, [*seen, *(memory for batch in batches for memory in _known(store, batch))])
+        seen += [memory.id for batch in batches for memory in _known(store, batch)]
+        for start in range(0, len(seen), pages.PAGE_ROWS):
+            _lift_marks(indexes, store.catalog.by_id(Memory, seen[start : start + pages.PAGE_ROWS]))
     return report
+
+
+def _rows(batches: Sequence[Batch]) -> int:
+    return sum(batch.rows for batch in batches)
 
 
 def _with_look_alikes(tx: Transaction, report: IngestReport, loaders: Sequence[RowLoader]) -> IngestReport:
@@ -74,8 +86,9 @@ def load_packed(indexes: Indexes, packed: bytes, *, embed: bool, skip_invalid: b
 
 def rehearse(store: Store, packed: bytes) -> IngestReport:
     """What loading would do. Nothing is committed."""
-    tx = Transaction(store, store.journal.head(), "rehearsal")
-    return _report(_place(tx, unpack(packed), routine=False))
+    batches = unpack(packed)
+    with uncollected(), draft.trial(store, _rows(batches)) as tx:
+        return _report(_place(tx, batches, lambda _: None, routine=False))
 
 
 def refuse(store: Store, packed: bytes) -> None:
@@ -83,16 +96,40 @@ def refuse(store: Store, packed: bytes) -> None:
     raise InvalidInput(_refusal(rehearse(store, packed)))
 
 
-def _place(tx: Transaction, batches: Sequence[Batch], *, routine: bool) -> list[RowLoader]:
-    sources = Sources(tx, routine=routine)
-    loaders = [RowLoader(sources, batch).run() for batch in batches]
+def _place(
+    tx: Transaction,
+    batches: Sequence[Batch],
+    before_spill: Callable[[Sequence[RowLoader]], None],
+    *,
+    routine: bool,
+) -> list[RowLoader]:
+    sources, loaders = Sources(tx, routine=routine), list[RowLoader]()
+    unsettled: list[str] = []
+
+    def spill(new: Sequence[Edge] = ()) -> None:
+        if tx.spills:
+            before_spill(loaders[-1:])
+            unsettled.extend(stated_causes.unsettled(tx, loaders[-1].unchanged))
+            loaders[-1].forget()
+        tx.spill(new)
+
+    for batch in batches:
+        loaders.append(RowLoader(sources, batch).run())
+        if batch.is_paged:
+            from kgraph.ingest.page_loader import PageLoader
+
+            PageLoader(tx, loaders[-1], spill).run()
     for loader in loaders:
         if not routine or loader.memories["added"]:
             twins.remove(tx, loader.batch)
             loader.edges["removed"] += twins.remove_misread(tx, loader.batch, loader.ends)
-    stated = stated_causes.settle(
-        tx, [] if routine else [each for loader in loaders for each in loader.unchanged]
-    )
+    unchanged = [] if routine else [each for loader in loaders for each in loader.unchanged]
+    stated = stated_causes.settle(tx, unchanged)
+    unsettled = list(dict.fromkeys(unsettled))
+    for start in range(0, len(unsettled), pages.PAGE_ROWS):
+        before_spill(())
+        tx.spill()
+        stated += stated_causes.settle(tx, (), unsettled[start : start + pages.PAGE_ROWS])
     if loaders:
         loaders[-1].edges += stated
     return loaders
@@ -130,8 +167,7 @@ def _mark_unembedded(tx: Transaction) -> None:
         tx.put_note(*_UNEMBEDDED)
 
 
-def _lift_marks(indexes: Indexes, memories: Sequence[Memory]) -> None:
-    by_id = {memory.id: memory for memory in memories}
+def _lift_marks(indexes: Indexes, by_id: dict[str, Memory]) -> None:
     if marks := indexes.store.journal.embeddings([not_embedded(memory)[:2] for memory in by_id.values()]):
         indexes.store.journal.forget_embeddings([mark[:2] for mark in marks])
         indexes.enqueue([by_id[mark.memory] for mark in marks])

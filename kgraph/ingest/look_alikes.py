@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from kgraph.errors import Ambiguous
-from kgraph.ingest.records import Batch
+from kgraph.ingest import pages
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow
 from kgraph.ingest.report import LookAlike
 from kgraph.model import Memory, has_expired, is_mention, is_placeholder
 from kgraph.store.transaction import Transaction
@@ -16,6 +17,8 @@ _SPACING = re.compile(r"(?<=[^\d\s_-])[\s_-]+(?=[^\s_-])|(?<=\d)[\s_-]+(?=[^\d\s
 
 
 def fold(key: str) -> str:
+    if key.isascii() and key.isalnum():
+        return key.lower()
     plain = " ".join(unicodedata.normalize("NFKC", key).casefold().split())
     return _SPACING.sub("", plain)
 
@@ -23,18 +26,23 @@ def fold(key: str) -> str:
 def find(tx: Transaction, batches: Sequence[Batch]) -> list[LookAlike]:
     """Each pair of which one at least was named by these batches. A repository's paths and hashes are exact."""
     read = [batch for batch in batches if batch.format != "git"]
-    named = {row.key for batch in read for row in batch.memories}
-    named.update(key for batch in read for row in batch.edges for key in (row.source, row.target))
+    named: set[str] = set()
+    for batch in read:
+        named.update(*pages.values(batch, MemoryRow, "key"))
+        for keys in pages.values(batch, EdgeRow, "source", "target"):
+            named.update(keys)
     if not named:
         return []
+    first: dict[str, str] = {}
     spellings: dict[str, set[str]] = {}
     for key in named:
-        spellings.setdefault(fold(key), set()).add(key)
+        if (other := first.setdefault(folded := fold(key), key)) != key:
+            spellings.setdefault(folded, {other}).add(key)
     for key in tx.store.catalog.all_keys():
-        if key not in named and (folded := fold(key)) in spellings:
-            spellings[folded].add(key)
+        if key not in named and (folded := fold(key)) in first:
+            spellings.setdefault(folded, {first[folded]}).add(key)
     confined = {batch.namespace for batch in read if batch.confined}
-    groups = sorted(sorted(keys) for keys in spellings.values() if len(keys) > 1)
+    groups = sorted(sorted(keys) for keys in spellings.values())
     return [pair for keys in groups for pair in _pairs(tx, keys, named, confined)]
 
 

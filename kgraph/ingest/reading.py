@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
-from kgraph.ingest import readers
+from kgraph.ingest import pages, readers
 from kgraph.ingest.endpoints import check_namespace
 from kgraph.ingest.readers.source import Source
-from kgraph.ingest.records import Batch, pack
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, pack
 
 
 def read(source: Source, format: str | None, namespace: str | None) -> tuple[bytes, bool, bool]:
@@ -30,7 +30,11 @@ def read(source: Source, format: str | None, namespace: str | None) -> tuple[byt
 
 def confine(batches: Sequence[Batch], namespace: str) -> None:
     """Keys that only their namespaces told apart become `namespace:key`, so that neither is lost."""
-    names = {(row.namespace or batch.namespace, row.key) for batch in batches for row in batch.memories}
+    names = {
+        (row.namespace or batch.namespace, row.key)
+        for batch in batches
+        for row in pages.rows(batch, MemoryRow)
+    }
     uses = Counter(key for _, key in names)
     keys = {name: name[1] if uses[name[1]] == 1 else ":".join(name) for name in names}
     spelled = {":".join(name): key for name, key in keys.items() if ":".join(name) not in uses}
@@ -38,15 +42,21 @@ def confine(batches: Sequence[Batch], namespace: str) -> None:
         text = f"Keys that are in several namespaces, such as {shared[0]!r}, were stored as namespace:key."
         calls.notice("renamed", text, count=len(shared))
 
-    for batch in batches:
+    def confine_batch(batch: Batch) -> None:
+        def key_of(space: str | None, key: str) -> str:
+            return keys.get((space or batch.namespace, key)) or spelled.get(key, key)
 
-        def key_of(space: str | None, key: str, home: str = batch.namespace) -> str:
-            return keys.get((space or home, key)) or spelled.get(key, key)
-
-        for row in batch.memories:
+        def confine_memory(row: MemoryRow) -> None:
             row.namespace, row.key = None, key_of(row.namespace, row.key)
-        for edge in batch.edges:
+
+        def confine_edge(edge: EdgeRow) -> None:
             edge.source_namespace, edge.source = None, key_of(edge.source_namespace, edge.source)
             edge.target_namespace, edge.target = None, key_of(edge.target_namespace, edge.target)
+
+        pages.rewrite(batch, MemoryRow, confine_memory)
+        pages.rewrite(batch, EdgeRow, confine_edge)
         batch.deletions = [(None, key) for _, key in batch.deletions if key not in uses]
         batch.namespace, batch.confined = namespace, True
+
+    for batch in batches:
+        confine_batch(batch)

@@ -13,6 +13,7 @@ import msgspec
 from kgraph.ingest.report import TableReport
 from kgraph.memories.entities import Links
 from kgraph.model import DEFAULT_NAMESPACE, Gap
+from kgraph.spool import Piece
 
 #: The number of a line or row of the batch's origin, or any other place in words.
 Place = int | str
@@ -75,6 +76,17 @@ class EdgeRow(msgspec.Struct, kw_only=True, array_like=True, gc=False):
     metadata: dict[str, Any] | None = None
     optional: bool = False
     occurs: bool = False
+    #: Only until the whole table has shown whether its weights are confidences.
+    weight: float | None = None
+
+
+class Page(msgspec.Struct):
+    """Some rows of a long table, as compressed columns. See `pages.py`."""
+
+    rows: int
+    fields: list[str]
+    size: int
+    piece: Piece
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -167,6 +179,8 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
         unit: What a numeric place counts.
         confined: Whether the ends of edges are looked for in that namespace alone.
         lenient: Whether an end that is a key in several namespaces becomes an entity here, not a problem.
+        memory_pages: The memories of a long table, which then has none in `memories`.
+        edge_pages: Likewise, its edges.
         problems: The rows that could not be read.
         passed_over: How many rows were left out on purpose, by reason.
         known: Keys that the reader did not read again, because the store has them.
@@ -188,6 +202,8 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
     lenient: bool = False
     memories: list[MemoryRow] = []
     edges: list[EdgeRow] = []
+    memory_pages: list[Page] = []
+    edge_pages: list[Page] = []
     problems: list[Problem] = []
     passed_over: dict[str, int] = {}
     known: list[str] = []
@@ -199,6 +215,19 @@ class Batch(msgspec.Struct, kw_only=True, omit_defaults=True):
     tables: list[TableReport] = []
     survey: Survey | None = None
     retracts: Literal["nothing", "edges", "untouched", "all"] = "nothing"
+
+    @property
+    def is_paged(self) -> bool:
+        return bool(self.memory_pages or self.edge_pages)
+
+    @property
+    def has_memories(self) -> bool:
+        return bool(self.memories or self.memory_pages)
+
+    @property
+    def rows(self) -> int:
+        paged = sum(page.rows for page in (*self.memory_pages, *self.edge_pages))
+        return len(self.memories) + len(self.edges) + paged
 
     def refuse(self, place: Place, fault: object) -> None:
         self.problems.append(Problem(place, str(fault)))

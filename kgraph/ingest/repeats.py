@@ -85,11 +85,15 @@ def periods_after(rows: Sequence[EdgeRow], old: Edge | None, first: datetime | N
 class Repeats:
     """The first row to place an edge brings the occurrences of all its rows along."""
 
-    def __init__(self, tx: Transaction, rows: Sequence[EdgeRow]) -> None:
-        self._tx, self._groups = tx, _groups(rows)
-        self._taken: set[int] = set()
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self.expect(())
         #: How many occurrences were added, beside the first of each edge.
         self.added = 0
+
+    def expect(self, rows: Sequence[EdgeRow]) -> None:
+        self._groups = _groups(rows)
+        self._taken: set[int] = set()
 
     def is_taken(self, row: EdgeRow) -> bool:
         return id(row) in self._taken

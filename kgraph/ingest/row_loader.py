@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any, Self, TypeVar
@@ -22,7 +22,7 @@ from kgraph.relations import STRUCTURAL
 from kgraph.store.catalog import Filter
 
 Row = TypeVar("Row", bound=MemoryRow | EdgeRow)
-_BAD_ROW = (InvalidInput, Ambiguous, NotFound, Conflict, Refused)
+BAD_ROW = (InvalidInput, Ambiguous, NotFound, Conflict, Refused)
 _REPORT_EVERY = 2_000
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _MEMORY_FIELDS = (
@@ -91,7 +91,7 @@ class RowLoader:
         #: How many edges have each relation that `why` does not follow, and how many a cause after its effect.
         self.unfollowed: Counter[str] = Counter()
         self.late_causes = 0
-        self.repeats = repeats.Repeats(tx, ())
+        self.repeats = repeats.Repeats(tx)
         self._mirror = Mirror(sources, batch, batch.survey) if batch.survey else None
         #: The source's ledger as the last import left it, and as this one leaves it.
         self._before = self._mirror.before.rows if self._mirror else {}
@@ -115,19 +115,8 @@ class RowLoader:
                 return self
             self._revised = mirror.follow_renames()
             self.ends.has_aliases |= bool(self._revised)
-        rows = _winners_first(
-            batch.memories, lambda row: (row.namespace or batch.namespace, row.key), lambda _: None
-        )
-        if batch.format == "git":  # Its files and issues come first, for its messages to mention.
-            self._place_entities(rows)
-        self._each([row for row in rows if not _is_bare(row)], self._place_memory, "memories")
-        if batch.format != "git":
-            self._place_entities(rows)
-        self.repeats = repeats.Repeats(tx, batch.edges)
-        edges = _winners_first(batch.edges, repeats.edge_name, repeats.date_of)
-        self._stored = self._stored_edges(len(edges))
-        self._each(edges, self._place_edge, "edges")
-        self._stored = {}
+        self.place_memories(batch.memories)
+        self.place_edges(batch.edges, self._stored_edges(len(batch.edges)))
         self.edges["removed"] += retraction.revise(tx, batch, self._placed)
         if batch.format == "git":
             mentions.join(tx)
@@ -143,6 +132,31 @@ class RowLoader:
             mirror.keep(changed=tx.position > start)
         return self
 
+    def place_memories(self, rows: Sequence[MemoryRow]) -> None:
+        """All the rows of one key must come in one call."""
+        tx, batch = self._tx, self.batch
+        rows = _winners_first(rows, lambda row: (row.namespace or batch.namespace, row.key), lambda _: None)
+        tx.expect(key for row in rows for key in (row.key, f"{row.namespace or batch.namespace}:{row.key}"))
+        if batch.format == "git":  # Its files and issues come first, for its messages to mention.
+            self._place_entities(rows)
+        self._each([row for row in rows if not _is_bare(row)], self._place_memory, "memories")
+        if batch.format != "git":
+            self._place_entities(rows)
+
+    def place_edges(self, rows: Sequence[EdgeRow], stored: Iterable[Edge]) -> None:
+        """All the rows of one edge must come in one call. Some of their edges may be given, to spare look-ups."""
+        self.repeats.expect(rows)
+        self._tx.expect({key for row in rows for key in (row.source, row.target)})
+        self._stored = {(edge.source, edge.relation, edge.target): edge for edge in stored}
+        self._each(_winners_first(rows, repeats.edge_name, repeats.date_of), self._place_edge, "edges")
+        self._stored = {}
+
+    def forget(self) -> None:
+        """Let go of the rows so far. No later one names their memory or edge."""
+        self.unchanged.clear()
+        self._placed.clear()
+        self.ends.forget()
+
     def _place_entities(self, rows: Sequence[MemoryRow]) -> None:
         renames.move(self._tx, self.batch, self.ends)
         self._each([row for row in rows if _is_bare(row)], self._place_entity, "entities")
@@ -151,14 +165,13 @@ class RowLoader:
     def placed(self) -> list[Memory]:
         return [*filter(None, (self._tx.memory(each) for each in sorted(self._placed) if each[0] == "m"))]
 
-    def _stored_edges(self, rows: int) -> dict[tuple[str, str, str], Edge]:
+    def _stored_edges(self, rows: int) -> list[Edge]:
         """The edges that the transaction has not touched, if reading all is quicker than looking up so many rows'."""
-        catalog = self._tx.store.catalog
+        catalog = self._tx.catalog
         if not rows or catalog.total(Edge) > _LOOK_UP_COST * rows:
-            return {}
+            return []
         touched = {change.record.id for change in self._tx.changes}
-        edges = (edge for edge in catalog.every(Edge) if edge.id not in touched)
-        return {(edge.source, edge.relation, edge.target): edge for edge in edges}
+        return [edge for edge in catalog.every(Edge) if edge.id not in touched]
 
     def _date_commits(self) -> None:
         """Format 1 gave the edges of commits no start, and those commits are not read again."""
@@ -176,9 +189,13 @@ class RowLoader:
         for count, row in enumerate(rows, 1):
             try:
                 place(row)
-            except _BAD_ROW as error:
+            except BAD_ROW as error:
                 self.problems.append(Problem(row.place, str(error)))
-            if len(rows) > _REPORT_EVERY and (count % _REPORT_EVERY == 0 or count == len(rows)):
+            if (
+                len(rows) > _REPORT_EVERY
+                and not self.batch.is_paged
+                and (count % _REPORT_EVERY == 0 or count == len(rows))
+            ):
                 calls.progress(f"Loading {unit}", count, len(rows))
 
     def _hold(self, *name: str) -> str | None:
@@ -288,21 +305,28 @@ class RowLoader:
         namespace = namespace or self.batch.namespace
         return self._removals.is_purged(namespace, key) and not self._tx.find(namespace, key)
 
+    def ends_of(self, row: EdgeRow) -> tuple[Memory, Memory] | str:
+        """The row's source and target, which are made if need be; or else the reason to pass it over."""
+        ends = self.ends
+        source = ends.find((row.source_namespace, row.source), "source")
+        target = ends.find((row.target_namespace, row.target), "target")
+        if source and target and source.id != target.id:
+            return source, target
+        if reason := self._reason_to_pass_over(row, source, target):
+            return reason
+        self._compose_edge(row, *self._stand_ins)  # A row that is refused must leave no entity behind.
+        source = source or ends.create((row.source_namespace, row.source), row.place)
+        return source, target or ends.create((row.target_namespace, row.target), row.place)
+
     def _place_edge(self, row: EdgeRow) -> None:
         if self.repeats.is_taken(row):
             return
-        tx, ends = self._tx, self.ends
-        relation, reverse = tx.store.relations.read(row.relation)
-        source = ends.find((row.source_namespace, row.source), "source")
-        target = ends.find((row.target_namespace, row.target), "target")
-        if not source or not target or source.id == target.id:
-            if reason := self._reason_to_pass_over(row, source, target):
-                self.passed_over[reason] += 1
-                return
-            # A row that is refused must leave no entity behind.
-            self._compose_edge(row, *self._stand_ins)
-            source = source or ends.create((row.source_namespace, row.source), row.place)
-            target = target or ends.create((row.target_namespace, row.target), row.place)
+        relation, reverse = self._tx.store.relations.read(row.relation)
+        found = self.ends_of(row)
+        if isinstance(found, str):
+            self.passed_over[found] += 1
+            return
+        source, target = found
         start, end = (target, source) if reverse else (source, target)
         stored = self._stored and self._stored.get((start.id, relation, end.id))
         if stored and self.repeats.is_alone(row) and stored.id not in self._placed and _repeats(row, stored):
@@ -330,7 +354,7 @@ class RowLoader:
     def _is_sound(self, row: EdgeRow) -> bool:
         try:
             self._compose_edge(row, *self._stand_ins)
-        except _BAD_ROW:
+        except BAD_ROW:
             return False
         return True
 
@@ -363,8 +387,12 @@ class RowLoader:
         # Most edges of a large import have an entity at one end, and that has no date.
         if one.version and other.version and links.late_cause(self._tx, edge, one, other):
             self.late_causes += 1
-        elif edge.relation not in STRUCTURAL and edge.relation not in self._tx.store.relations.causal:
-            self.unfollowed[edge.relation] += 1
+        else:
+            self.count_unfollowed(edge.relation, 1)
+
+    def count_unfollowed(self, relation: str, edges: int) -> None:
+        if relation not in STRUCTURAL and relation not in self._tx.store.relations.causal:
+            self.unfollowed[relation] += edges
 
     def _put_edge(self, row: EdgeRow, rows: list[EdgeRow], old: Edge | None, new: Edge) -> None:
         if old and not row.last_reinforced:

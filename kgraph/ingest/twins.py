@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from kgraph.ingest import import_history, renames
+from kgraph.ingest import import_history, pages, renames
 from kgraph.ingest.endpoints import Endpoints
-from kgraph.ingest.records import Batch
+from kgraph.ingest.records import Batch, EdgeRow
+from kgraph.ingest.row_loader import BAD_ROW
 from kgraph.memories import entities
 from kgraph.model import Memory, is_mention, is_placeholder
 from kgraph.store.transaction import Transaction
@@ -26,10 +27,15 @@ def remove(tx: Transaction, batch: Batch) -> None:
 def remove_misread(tx: Transaction, batch: Batch, ends: Endpoints) -> int:
     """An import that did not take a column for the relation made `caused` edges, with that cell in their metadata."""
     columns = {name for table in batch.tables for name in table.columns.get("relation", ())} - {"relation"}
+    if not any(map(tx.store.catalog.has_edge_metadata, columns)):
+        return 0
     removed = 0
-    for row in batch.edges if columns else ():
-        source = ends.found((row.source_namespace, row.source))
-        target = ends.found((row.target_namespace, row.target))
+    for row in pages.rows(batch, EdgeRow):
+        try:
+            source = ends.find((row.source_namespace, row.source), "source")
+            target = ends.find((row.target_namespace, row.target), "target")
+        except BAD_ROW:
+            continue
         edge = source and target and tx.edge(source.id, "caused", target.id)
         if not edge or not any(edge.metadata.get(column) == row.relation for column in columns):
             continue

@@ -127,7 +127,7 @@ class Learner:
 
     def _committed(self, commit: Commit) -> None:
         edges = (each.record for each in commit.changes if isinstance(each.record, Edge))
-        if self._upkeep.started and any(edge.relation == "contradicts" for edge in edges):
+        if self._upkeep.started and (commit.staged or any(edge.relation == "contradicts" for edge in edges)):
             self._upkeep.wake()
 
     def close(self) -> None:

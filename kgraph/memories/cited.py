@@ -97,7 +97,7 @@ class Names:
         """Among several notes of one name, that beside the holder is meant."""
         tx, stem = self._tx, _stem(name)
         linked = [edge.target for edge in tx.edges_of(holder.id) if edge.source == holder.id]
-        stored = [each.id for each in (*self._new(name), *tx.store.catalog.documents_named(stem))]
+        stored = [each.id for each in (*self._new(name), *tx.catalog.documents_named(stem))]
         candidates = filter(None, map(tx.memory, dict.fromkeys([*linked, *stored])))
         found = [each for each in candidates if stem in _note_names(each) and not has_expired(each, tx.now)]
         if "/" in name:

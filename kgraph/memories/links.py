@@ -1,18 +1,30 @@
 """Making, confirming and removing edges."""
 
 from collections.abc import Callable
-from datetime import time, timedelta
+from datetime import time
 from typing import Any
 
 from msgspec.structs import replace
 
 from kgraph import calls
-from kgraph.clock import parse_time
+from kgraph.clock import micros, parse_time
 from kgraph.errors import Conflict, InvalidInput, NotFound
 from kgraph.kinds import kind
 from kgraph.memories import entities, fields, occurrences, validity
-from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory, Ref, Time, holds, is_mention, is_placeholder, number
+from kgraph.model import (
+    DEFAULT_NAMESPACE,
+    SECONDS_PER_DAY,
+    Edge,
+    Memory,
+    Ref,
+    Time,
+    holds,
+    is_mention,
+    is_placeholder,
+    number,
+)
 from kgraph.store import references
+from kgraph.store.database import ALWAYS, NEVER
 from kgraph.store.outline import is_dated
 from kgraph.store.transaction import Transaction
 
@@ -54,20 +66,26 @@ def _find(tx: Transaction, source: Memory, relation: str, target: Memory) -> Edg
     return None
 
 
-def late_cause(tx: Transaction, edge: Edge, one: Memory, other: Memory) -> tuple[Memory, Memory] | None:
-    """The cause and the effect among an edge's two ends, if the cause is dated after the effect.
+def time_as_cause(memory: Memory) -> int:
+    """In microseconds, when it happened if that is known."""
+    return micros(memory.occurred_at) if is_dated(memory) else ALWAYS
 
-    A memory without a date of its own may be older than its storing, but not newer.
-    """
+
+def latest_cause(memory: Memory) -> int:
+    """The last moment for a cause of it. Without a date of its own, it may be older than its storing, but not newer."""
+    if is_placeholder(memory) or not kind(memory.kind).happens:
+        return NEVER
+    is_whole_day = memory.occurred_at.time() == time.min
+    return micros(memory.occurred_at) + (SECONDS_PER_DAY * 1_000_000 - 1 if is_whole_day else 0)
+
+
+def late_cause(tx: Transaction, edge: Edge, one: Memory, other: Memory) -> tuple[Memory, Memory] | None:
+    """The cause and the effect among an edge's two ends, if the cause is dated after the effect."""
     side = tx.store.relations.cause(edge.relation)
     if side is None:
         return None
     cause, effect = (one, other) if one.id == getattr(edge, side) else (other, one)
-    if not is_dated(cause) or is_placeholder(effect) or not kind(effect.kind).happens:
-        return None
-    is_whole_day = effect.occurred_at.time() == time.min
-    leeway = timedelta(days=1, microseconds=-1) if is_whole_day else timedelta()
-    return (cause, effect) if cause.occurred_at - effect.occurred_at > leeway else None
+    return (cause, effect) if time_as_cause(cause) > latest_cause(effect) else None
 
 
 def compose_edge(

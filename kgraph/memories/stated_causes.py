@@ -243,15 +243,19 @@ def _is_news(tx: Transaction, memory: Memory) -> bool:
     return cited.handles(before) != cited.handles(memory)
 
 
+def _may_state(memory: Memory) -> bool:
+    return WRITE_UP in memory.metadata or wording.may_state(memory.value)
+
+
 def _is_unread(tx: Transaction, memory: Memory) -> bool:
     """Whether it may state a cause, and was stored before texts were read for that."""
-    may_state = WRITE_UP in memory.metadata or wording.may_state(memory.value)
-    return may_state and not any(note.topic == _NAMED for note in tx.notes_about(memory.id))
+    return _may_state(memory) and not any(note.topic == _NAMED for note in tx.notes_about(memory.id))
 
 
-def _settle(tx: Transaction, unchanged: Iterable[Memory]) -> _Update:
+def _settle(tx: Transaction, unchanged: Iterable[Memory], spilled: Sequence[str] = ()) -> _Update:
     tx.before_commit.discard(_settle_and_tell)
     ids = dict.fromkeys(each.record.id for each in tx.changes if isinstance(each.record, Memory))
+    ids |= dict.fromkeys(spilled)
     dropped = [each.record for each in tx.changes if each.deleted and isinstance(each.record, Edge)]
     written = [memory for memory in map(tx.memory, ids) if memory and not is_mention(memory)]
     update = _Update(tx, written)
@@ -278,9 +282,19 @@ def follow(tx: Transaction) -> None:
     tx.before_commit.add(_settle_and_tell)
 
 
-def settle(tx: Transaction, unchanged: Iterable[Memory]) -> Counter[str]:
+def unsettled(tx: Transaction, unchanged: Iterable[Memory]) -> list[str]:
+    """Before a draft spills: the ids of the memories that `settle` will have to look at."""
+    written = [each.record for each in tx.changes if isinstance(each.record, Memory)]
+    if not tx.store.catalog.notes(
+        _NAMED, limit=1
+    ):  # Or an earlier text may be waiting for any of their names.
+        written = [each for each in written if _may_state(each) or not tx.is_new(each.id)]
+    return [each.id for each in (*written, *(each for each in unchanged if _is_unread(tx, each)))]
+
+
+def settle(tx: Transaction, unchanged: Iterable[Memory], spilled: Sequence[str] = ()) -> Counter[str]:
     """Do so now, for an import, and count the edges. `unchanged` texts may never have been read for causes."""
-    update = _settle(tx, unchanged)
+    update = _settle(tx, unchanged, spilled)
     return Counter(added=len(update.added), updated=update.updated, removed=len(update.removed))
 
 

@@ -244,6 +244,13 @@ class Catalog(Tables):
         """The memories with this key, in any namespace."""
         return self._few(Memory, "key = ?", key)
 
+    def all_named(self, keys: Iterable[str]) -> dict[str, list[Memory]]:
+        """`named` for many keys. It leaves out those with a NUL, at which SQLite's JSON functions would cut them."""
+        found: dict[str, list[Memory]] = {key: [] for key in keys if "\0" not in key}
+        for memory in self._few(Memory, f"key {AMONG}", as_json(list(found))):
+            found[memory.key].append(memory)
+        return found
+
     def entities(self, key: str) -> list[Memory]:
         """Like `named`, without reading a key that thousands of namespaces share."""
         return self._few(Memory, "key = ? AND kind = 'entity'", key)
@@ -411,6 +418,20 @@ class Catalog(Tables):
 
     def edges(self, chosen: EdgeFilter, limit: int | None = None) -> list[Edge]:
         return self._select(Edge, *chosen._sql(), limit=limit)
+
+    def edge_ends(self) -> Iterator[tuple[str, list[Sequence[int]]]]:
+        """Every edge, in pages of one relation: that, and the numbers of the edges, their sources and their targets."""
+        page = "SELECT n, source, target, relation FROM edges WHERE n > ? ORDER BY n LIMIT 100000"
+        lists = ", ".join(f"json_group_array({column})" for column in ("n", "source", "target"))
+        last = -1
+        while rows := self._rows(f"SELECT max(n), relation, {lists} FROM ({page}) GROUP BY relation", last):
+            last = max(row[0] for row in rows)
+            for _, relation, *columns in rows:
+                yield relation, list(map(msgspec.json.decode, columns))
+
+    def has_edge_metadata(self, name: str) -> bool:
+        """Whether any edge may have this name in its metadata. It reads every edge."""
+        return bool(self._numbers(Edge, "instr(rest, ?)", f"{as_json(name)}:", limit=1))
 
     def anchors(self) -> list[Edge]:
         return self._select(Edge, f"relation = '{ANCHORED}'")

@@ -4,9 +4,10 @@ import sqlite3
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -19,9 +20,11 @@ from kgraph.store.views import Delta, Moved, View
 SIGNATURE = "catalog 7"
 #: What follows the last slash of a key.
 FILE_NAME = "substr(key, length(rtrim(key, replace(key, '/', ''))) + 1)"
-_SCHEMA = f"""
+_SETTINGS = """
 PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
 PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -48000;
+"""
+_SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS memories (
     n INTEGER PRIMARY KEY, namespace TEXT, key TEXT, kind TEXT, tier TEXT, session TEXT, mention INTEGER,
     occurred INTEGER, created INTEGER, expires INTEGER, bytes INTEGER, updated INTEGER, agent TEXT, source TEXT,
@@ -89,9 +92,12 @@ def json_numbers(ids: Iterable[str]) -> str:
 
 
 class Tables(View):
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, original: sqlite3.Connection | None = None) -> None:
         self._lock = threading.RLock()
         self._db = sqlite3.connect(folder / "catalog.db" if folder else ":memory:", check_same_thread=False)
+        self._db.executescript(_SETTINGS)
+        if original:
+            original.backup(self._db)
         self._db.executescript(_SCHEMA)
         #: The greatest number that any id has ever had.
         self.last_number: int = self._rows("SELECT coalesce(max(last), 0) FROM counter")[0][0]
@@ -110,6 +116,17 @@ class Tables(View):
     def ready(self) -> None:
         with self._lock:
             self._db.executescript(_LATE_INDEXES)
+
+    def copy(self, folder: Path | None) -> Self:
+        with self._lock:
+            self.save()
+            return type(self)(folder, self._db)
+
+    @contextmanager
+    def without_edge_indexes(self) -> Iterator[None]:
+        self._db.executescript("DROP INDEX edges_by_source; DROP INDEX edges_by_target")
+        yield
+        self.ready()
 
     def apply(self, delta: Delta) -> None:
         with self._lock:

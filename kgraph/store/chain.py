@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
 from operator import attrgetter
@@ -33,12 +33,21 @@ _NOTE = msgspec.json.Decoder(Note)
 
 
 class Staged(NamedTuple):
-    """Changes that were packed before their write had its turn. They go before its other changes."""
+    """Changes that were packed before their write had its turn. They go before its other changes.
+
+    Attributes:
+        unembedded: Whether some of its memories came without vectors, and without the mark that they want none.
+        adopt: Makes the catalogue show them. It is called once they are in the journal, under the writer's lock.
+        update_search: Makes search find them. It is called after that, while other writes go on.
+    """
 
     changes: int
     batches: Iterable[batches.Packed]
     time: datetime
     request: str
+    unembedded: bool
+    adopt: Callable[[], None]
+    update_search: Callable[[], None]
 
 
 def seal(

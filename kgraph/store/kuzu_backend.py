@@ -44,7 +44,7 @@ class Embedded:
             self._worker.wake()
 
     def recover(self) -> None:
-        if self._store.followers["catalog"].was_behind and self._store.acknowledged:
+        if self._store.catalog_follower.was_behind and self._store.acknowledged:
             self._wake()
 
     def _open(self, folder: Path | None) -> KuzuGraph:

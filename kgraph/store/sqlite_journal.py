@@ -11,7 +11,7 @@ from typing import Any
 
 from kgraph.calls import log
 from kgraph.errors import Conflict, Damaged, Error, Refused, Unavailable
-from kgraph.model import number
+from kgraph.model import memory_id, number
 from kgraph.store import batches, files
 from kgraph.store.chain import seal, verify
 from kgraph.store.changes import BATCH, FORMAT_VERSION, UPGRADE_FROM, Block, Codec, Embedding, Head
@@ -38,6 +38,8 @@ INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
 """
 _PAGE, _LOOKED_UP = 2_000, 250
 _STAMP_BYTES = 32
+#: The `meta` with the span of the ids whose embeddings belong to a draft that has not been committed.
+_STAGED = "staged"
 _HEADER = ", ".join(Block._fields[:-1])
 
 
@@ -127,6 +129,10 @@ class SqliteJournal(Journal):
         self._raise_version()
         with _translated(path):
             self._writer.execute(_BATCH_SUBJECTS)
+        try:
+            self.drop_staged()
+        except Unavailable as error:  # A full disk must not stop reads.
+            log.info("What an interrupted import left is removed later: %s", error)
 
     def _raise_version(self) -> None:
         """From here on an earlier release refuses the store, so that it cannot undo the upgrade."""
@@ -184,6 +190,8 @@ class SqliteJournal(Journal):
         if commit.changes or commit.embeddings or commit.staged:
             with self._transaction() as db:
                 self._insert(seal(commit.changes, head, self.codec, commit.staged), commit.embeddings)
+                if commit.staged:
+                    db.execute("DELETE FROM meta WHERE name = ?", (_STAGED,))
                 if commit.reply is not None:
                     row = (request, self.codec.encode(commit.reply))
                     last = db.execute("INSERT INTO replies (request, body) VALUES (?, ?)", row).lastrowid
@@ -285,6 +293,22 @@ class SqliteJournal(Journal):
     def save_embeddings(self, embeddings: Iterable[Embedding]) -> None:
         with self._transaction(durable=False):
             self._insert((), embeddings)
+
+    def stage(self, embeddings: Sequence[Embedding], after: int) -> None:
+        """Keep the embeddings of a draft's new memories, whose numbers come `after` this, until its commit."""
+        if embeddings:
+            last = max([*(self.meta(_STAGED) or "").split(), *(each.memory for each in embeddings)])
+            with self._transaction(durable=False) as db:
+                db.execute(
+                    "INSERT OR REPLACE INTO meta VALUES (?, ?)", (_STAGED, f"{memory_id(after)} {last}")
+                )
+                self._insert((), embeddings)
+
+    def drop_staged(self) -> None:
+        if span := self.meta(_STAGED):
+            with self._transaction() as db:
+                db.execute("DELETE FROM embeddings WHERE memory > ? AND memory <= ?", span.split())
+                db.execute("DELETE FROM meta WHERE name = ?", (_STAGED,))
 
     def forget_embeddings(self, unwanted: Sequence[tuple[str, str]]) -> None:
         rows = [(memory, self.codec.blind(stamp)) for memory, stamp in unwanted]

@@ -18,6 +18,7 @@ from kgraph.model import Edge, Embedder, Memory, Ref, from_plain, has_expired, s
 from kgraph.relations import Relation, Relations
 from kgraph.store import catalog_tables, references, usage
 from kgraph.store.catalog import Catalog, CatalogSnapshot
+from kgraph.store.chain import Staged
 from kgraph.store.changes import Head, JournalChange, decode
 from kgraph.store.journal import Commit, Journal, Prepare
 from kgraph.store.recent import Recent
@@ -63,15 +64,18 @@ class Store:
         #: Gives what the caller's checkout makes of the graph.
         self.viewpoint: Callable[[], Viewpoint] = lambda: NOWHERE
         self._clock = clock
-        self._eager: list[Follower[Any]] = []
+        self.eager: list[Follower[Any]] = []
         self._listeners: list[Callable[[Commit], None]] = []
         self._recent = Recent()
-        self._writer = threading.RLock()
+        self.writer = threading.RLock()
+        #: Held while a large write is drafted. Until it is committed, other writes take their ids from `ids_from` on.
+        self.drafting = threading.Lock()
+        self.ids_from: int | None = None
         self._news = threading.Condition()
-        self._catalog = Follower(
+        self.catalog_follower = Follower(
             self, Catalog, self.views and self.views / "catalog", catalog_tables.SIGNATURE, None
         )
-        self.followers["catalog"] = self._catalog
+        self.followers["catalog"] = self.catalog_follower
         self._succession = threading.Lock()
         self._successors = Successors(self.catalog, self.now())
         self._successors_in: object = None
@@ -85,7 +89,7 @@ class Store:
 
     @property
     def catalog(self) -> Catalog:
-        return self._catalog.current()
+        return self.catalog_follower.current()
 
     def resolve(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory:
         """The memory that a reference means, as stored. Only with `expired` is an expired one found."""
@@ -99,7 +103,7 @@ class Store:
         if memory not in (known := self.catalog).successions:
             return None
         absent = self.viewpoint().absent
-        state = (known, self._catalog.position, absent)
+        state = (known, self.catalog_follower.position, absent)
         with self._succession:
             if self._successors_in != state or not self._successors.hold_at(at):
                 self._successors_in, self._successors = state, Successors(known, at, absent)
@@ -150,13 +154,13 @@ class Store:
         versions = [(memory.id, memory.version) for memory in memories]
         request, ids = calls.current().request, [edge.id for edge in edges]
         self.usage.record(
-            usage.Usage(kind, self.now(), self._catalog.position, request, scope, versions, ids, data)
+            usage.Usage(kind, self.now(), self.catalog_follower.position, request, scope, versions, ids, data)
         )
 
     # Writing
 
-    def commit(self, draft: Callable[[Head, str], Commit], returns: Any) -> Any:
-        """Commit what `draft` makes of the journal's head and a request id. See `transaction.write`."""
+    def commit(self, make: Callable[[Head, str], Commit], returns: Any) -> Any:
+        """Commit what `make` makes of the journal's head and a request id. See `transaction.write`."""
         if self.read_only:
             raise Refused(
                 "This graph shows the past and cannot be changed. Write to the graph that `as_of` came from."
@@ -174,9 +178,9 @@ class Store:
             if earlier is not None:
                 reply = earlier
                 return Commit()
-            drafted = draft(head, request)
-            reply = drafted.reply or b""
-            return drafted if call.retryable or self.journal.shared else drafted._replace(reply=None)
+            made = make(head, request)
+            reply = made.reply or b""
+            return made if call.retryable or self.journal.shared else made._replace(reply=None)
 
         try:
             commit = self._append(request, prepare)
@@ -184,14 +188,18 @@ class Store:
             if followed:  # Not from `prepare`: a listener may wait for the locks that are held there.
                 self._tell(Commit())
         call.replies[request] = reply
+        if commit.staged:
+            commit.staged.update_search()
         result = _deliver(reply, returns, call)
         self._tell(commit)
         return result
 
     def _append(self, request: str, prepare: Prepare) -> Commit:
-        with self._writer:
+        with self.writer:
             try:
                 commit = self.journal.commit(request, prepare)
+                if commit.staged:
+                    self._adopt(commit.staged)
                 # A retry that found its first attempt committed has followed those changes already.
                 if commit.changes and commit.changes[-1].number > self.acknowledged:
                     self._recent.add(commit.changes)
@@ -202,10 +210,20 @@ class Store:
                 raise
         return commit
 
+    def _adopt(self, staged: Staged) -> None:
+        self._recent.clear()
+        try:
+            staged.adopt()
+        except Exception as error:  # noqa: BLE001 (the write is committed, and the views can be rebuilt)
+            calls.log.warning("The views are rebuilt after %s", type(error).__name__)
+            self.discard_views()
+        self.ids_from = None
+        self._acknowledge(self.acknowledged + staged.changes)
+
     def follow(self, number: int) -> None:
         """Take in what other processes have appended to a shared journal, up to that change."""
         if number > self.acknowledged:
-            with self._writer:
+            with self.writer:
                 followed = self._take_in(number)
             if followed:
                 self._tell(Commit())
@@ -225,7 +243,7 @@ class Store:
 
     def _publish(self, number: int) -> None:
         try:
-            for follower in (self._catalog, *self._eager):
+            for follower in (self.catalog_follower, *self.eager):
                 if follower.loaded:
                     _catch_up_visibly(follower, number)
         except Exception as error:  # noqa: BLE001 (the write is committed; the next reader tries the view again)
@@ -288,12 +306,12 @@ class Store:
         folder = self.views / name if self.views and signature else None
         follower = self.followers[name] = Follower(self, make, folder, signature or "", self._snapshot)
         if eager:
-            self._eager = [*self._eager, follower]
+            self.eager = [*self.eager, follower]
         return follower
 
     def _snapshot(self) -> tuple[int, Snapshot]:
         known = self.catalog
-        return self._catalog.position, CatalogSnapshot(known)
+        return self.catalog_follower.position, CatalogSnapshot(known)
 
     def on_commit(self, listener: Callable[[Commit], None]) -> None:
         """Call this in the writer's thread before it replies; with an empty commit for other processes' writes."""
@@ -301,7 +319,7 @@ class Store:
 
     def discard_views(self) -> None:
         """Drop every view, in memory and on disk. Each is rebuilt from the journal when next needed."""
-        with self._writer:
+        with self.writer:
             self._recent.clear()
             for follower in list(self.followers.values()):
                 follower.discard()
@@ -322,7 +340,7 @@ class Store:
             follower.folder = None
 
     def close(self) -> None:
-        with self._writer:
+        with self.writer:
             for follower in reversed(list(self.followers.values())):
                 follower.close()
             self.usage.close()

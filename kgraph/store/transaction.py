@@ -2,7 +2,8 @@
 
 import dataclasses
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from kgraph.clock import micros
 from kgraph.errors import InvalidInput
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_placeholder, number, show_edge
 from kgraph.store import references
-from kgraph.store.catalog import EdgeFilter
+from kgraph.store.catalog import Catalog, EdgeFilter
 from kgraph.store.changes import Embedding, Head, JournalChange, stamp
 from kgraph.store.journal import Commit
 from kgraph.store.occurrence_notes import OCCURRENCE
@@ -30,18 +31,26 @@ class Transaction:
     It checks nothing but the graph's shape: `kgraph.memories` holds the rules for users' input.
     """
 
-    def __init__(self, store: Store, head: Head, request: str) -> None:
+    #: Whether `spill` moves anything.
+    spills = False
+
+    def __init__(self, store: Store, head: Head, request: str, catalog: Catalog | None = None) -> None:
         self.store = store
         self.now = store.now()
-        self.changes: list[JournalChange] = []
-        self.embeddings: list[Embedding] = []
         #: Work that needs to see all of the changes. `write` runs it last.
         self.before_commit: set[Callable[[Transaction], None]] = set()
-        self._catalog = store.catalog
-        self._head, self._request = head, request
+        #: What it starts from. That of a draft also has what the draft has spilled.
+        self.catalog = catalog or store.catalog
+        self._head, self.request = head, request
+        self._last_stored = self.catalog.last_number
         # Milliseconds, then 20 bits that start at random: ids rise, and two stores rarely share one.
         start = (max(0, micros(self.now)) // 1000 << 20) + _random.getrandbits(19)
-        self._last_number = max(self._catalog.last_number, start % (1 << 62))
+        self._last_number = max(self._last_stored, store.ids_from or start % (1 << 62))
+        self._forget()
+
+    def _forget(self) -> None:
+        self.changes: list[JournalChange] = []
+        self.embeddings: list[Embedding] = []
         self._records: dict[str, Any] = {}
         self._keys: dict[str, dict[str, None]] = {}
         self._placeholders: dict[str, dict[str, None]] = {}
@@ -52,50 +61,86 @@ class Transaction:
         self._attached: dict[str, list[str]] = {}
         #: The ids of the edges that stand, for the memories that `has_edges` was asked about.
         self._standing: dict[str, set[str]] = {}
-        self.occurrences = PendingOccurrences(self._catalog, self._records)
+        #: The catalogue's memories under the keys that are expected.
+        self._expected: dict[str, list[Memory]] = {}
+        self.occurrences = PendingOccurrences(self.catalog, self._records)
+
+    def spill(self, new: Sequence[Stored] = ()) -> None:
+        """Put these new records. A draft then moves all of its `changes` and `embeddings` out of memory."""
+        for record in new:
+            self.put(record)
+
+    def adding_edges(self, count: int) -> AbstractContextManager[None]:
+        """For a block that only spills so many new edges, and looks up none."""
+        return nullcontext()
 
     def trial(self) -> "Transaction":
         """A transaction from the same starting point that is never committed, for a dry run."""
-        return Transaction(self.store, self._head, self._request)
+        return Transaction(self.store, self._head, self.request)
 
     def new_id(self, kind: type[Stored]) -> str:
         self._last_number += 1
         return f"{kind.__name__[0].lower()}{self._last_number:016x}"
 
+    def new_ids(self, kind: type[Stored], count: int) -> list[str]:
+        letter, first = kind.__name__[0].lower(), self._last_number + 1
+        self._last_number += count
+        return [f"{letter}{n:016x}" for n in range(first, first + count)]
+
     def is_new(self, record_id: str) -> bool:
-        return number(record_id) > self._catalog.last_number
+        return number(record_id) > self._last_stored
+
+    def _is_pending(self, record_id: str) -> bool:
+        """Whether the catalogue cannot know of it."""
+        return number(record_id) > self.catalog.last_number
+
+    def expect(self, keys: Iterable[str]) -> None:
+        """Look up all at once the keys that will be asked about next."""
+        self._expected = self.catalog.all_named(keys)
 
     def _overlaid(self, stored: Sequence[Any], ids: Sequence[str] | dict[str, None]) -> list[Any]:
+        if not ids and not (stored and self._records):
+            return list(stored)
         records = {record.id: record for record in stored}
         merged = (self._records.get(each, records.get(each)) for each in {**records, **dict.fromkeys(ids)})
         return [record for record in merged if record is not None]
 
     def memory(self, wanted: str) -> Memory | None:
-        return self._records[wanted] if wanted in self._records else self._catalog.memory(wanted)
+        return self._records[wanted] if wanted in self._records else self.catalog.memory(wanted)
 
     def named(self, key: str) -> list[Memory]:
         """The memories with this key in any namespace, expired or not."""
-        found = self._overlaid(self._catalog.named(key), self._keys.get(key, ()))
-        return [memory for memory in found if memory.key == key]
+        stored = self._expected[key] if key in self._expected else self.catalog.named(key)
+        return [memory for memory in self._overlaid(stored, self._keys.get(key, ())) if memory.key == key]
+
+    def _is_unknown(self, key: str) -> bool:
+        """A quick test for the keys that are expected."""
+        return self._expected.get(key) == [] and key not in self._keys
 
     def find(self, namespace: str, key: str) -> Memory | None:
-        stored, mine = self._catalog.find(namespace, key), self._names.get((namespace, key))
+        if self._is_unknown(key):
+            return None
+        if key in self._expected:
+            return next((each for each in self.named(key) if each.namespace == namespace), None)
+        stored, mine = self.catalog.find(namespace, key), self._names.get((namespace, key))
         found = self._overlaid([stored] if stored else [], [mine] if mine else [])
         return next((each for each in found if (each.namespace, each.key) == (namespace, key)), None)
 
     def commits(self, prefix: str) -> list[Memory]:
-        return self._overlaid(self._catalog.commits(prefix), ())
+        return self._overlaid(self.catalog.commits(prefix), ())
 
     def files(self, name: str) -> list[Memory]:
-        return self._overlaid(self._catalog.files(name), self._files.get(name, ()))
+        return self._overlaid(self.catalog.files(name), self._files.get(name, ()))
 
     def entity_keys(self) -> set[str]:
         """Some may have been given up meanwhile."""
-        return self._catalog.entity_keys().union(self._placeholders)
+        return self.catalog.entity_keys().union(self._placeholders)
 
     def placeholder(self, key: str) -> Memory | None:
         """The entity that storing this key would fill in, in whichever namespace."""
-        found = self._overlaid(self._catalog.entities(key), self._placeholders.get(key, ()))
+        if self._is_unknown(key):
+            return None
+        found = self._overlaid(self.catalog.entities(key), self._placeholders.get(key, ()))
         return next((each for each in found if each.key == key and is_placeholder(each)), None)
 
     def lookup(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory | None:
@@ -105,17 +150,17 @@ class Transaction:
     def resolve(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory:
         if memory := self.lookup(ref, namespace, expired=expired):
             return memory
-        raise references.not_found(self._catalog, ref, namespace, self.now)
+        raise references.not_found(self.catalog, ref, namespace, self.now)
 
     def edge(self, source: str, relation: str, target: str) -> Edge | None:
         if known := self._triples.get((source, relation, target)):
             return self._records[known]  # type: ignore[no-any-return]
-        if self.is_new(source) or self.is_new(target):
+        if self._is_pending(source) or self._is_pending(target):
             return None
-        return self._catalog.edge(source, relation, target)
+        return self.catalog.edge(source, relation, target)
 
     def edge_with_id(self, wanted: str) -> Edge | None:
-        found = self._overlaid([*self._catalog.by_id(Edge, [wanted]).values()], [wanted])
+        found = self._overlaid([*self.catalog.by_id(Edge, [wanted]).values()], [wanted])
         return next(iter(found), None)
 
     def show(self, edge: Edge) -> Edge:
@@ -124,13 +169,13 @@ class Transaction:
         return show_edge(edge, self.now, *names, self.occurrences.shown(edge.id))
 
     def edges_of(self, memory: str) -> list[Edge]:
-        stored = [] if self.is_new(memory) else self._catalog.edges_of(memory)
+        stored = [] if self._is_pending(memory) else self.catalog.edges_of(memory)
         return self._overlaid(stored, [each for each in self._attached.get(memory, ()) if each[0] == "e"])
 
     def has_edges(self, memory: str) -> bool:
         """Like `edges_of`, but cheap to ask of a hub after each of its edges is deleted."""
         if memory not in self._standing:
-            stored = self._catalog.edge_ids(EdgeFilter(memory=memory))
+            stored = self.catalog.edge_ids(EdgeFilter(memory=memory))
             mine = [each for each in self._attached.get(memory, ()) if each[0] == "e"]
             ids = (*stored, *mine)
             self._standing[memory] = {each for each in ids if self._records.get(each, True)}
@@ -138,14 +183,12 @@ class Transaction:
 
     def note(self, topic: str, name: str) -> Note | None:
         known = self._notes.get((topic, name))
-        return self._records[known] if known else self._catalog.note(topic, name)
+        return self._records[known] if known else self.catalog.note(topic, name)
 
     def notes_about(self, memory: str) -> list[Note]:
         mine = [each for each in self._attached.get(memory, ()) if each[0] == "n"]
         return [
-            note
-            for note in self._overlaid(self._catalog.notes_about(memory), mine)
-            if memory in note.memories
+            note for note in self._overlaid(self.catalog.notes_about(memory), mine) if memory in note.memories
         ]
 
     def put(self, record: Stored, *, time: datetime | None = None) -> None:
@@ -206,7 +249,7 @@ class Transaction:
         self._records[record.id] = None if deleted else record
         self._last_number = max(self._last_number, number(record.id))
         time = min(time, self.now) if time else self.now
-        self.changes.append(JournalChange(self.position + 1, time, self._request, record, deleted))
+        self.changes.append(JournalChange(self.position + 1, time, self.request, record, deleted))
 
     def supply_embedding(self, memory: Memory, vector: Sequence[float], field: str = "embedding") -> None:
         """Use the writer's own vector for this text of the memory."""
@@ -232,21 +275,26 @@ def write(store: Store, work: Callable[[Transaction], T], returns: Any) -> T:
 
     `returns` is the type of its result, which is kept with the changes in case the caller has to ask again.
     """
-    call = calls.current()
 
-    def draft(head: Head, request: str) -> Commit:
+    def prepare(head: Head, request: str) -> Commit:
         transaction = Transaction(store, head, request)
-        notices: list[calls.Event] = []  # Held back, because the work may never be committed.
-
-        def listen(event: calls.Event) -> None:
-            (notices.append if "notice" in event else call.listener)(event)
-
-        with calls.serving(dataclasses.replace(call, listener=listen)):
-            result = work(transaction)
-            while transaction.before_commit:
-                transaction.before_commit.pop()(transaction)
-            reply = msgspec.json.encode((result, notices))
+        reply = run(transaction, work)
         return Commit(transaction.changes, transaction.embeddings, reply)
 
-    result: T = store.commit(draft, returns)
+    result: T = store.commit(prepare, returns)
     return result
+
+
+def run(transaction: Transaction, work: Callable[[Transaction], object]) -> bytes:
+    """Gives the reply: the result with the notices, which are held back because the work may never be committed."""
+    call = calls.current()
+    notices: list[calls.Event] = []
+
+    def listen(event: calls.Event) -> None:
+        (notices.append if "notice" in event else call.listener)(event)
+
+    with calls.serving(dataclasses.replace(call, listener=listen)):
+        result = work(transaction)
+        while transaction.before_commit:
+            transaction.before_commit.pop()(transaction)
+        return msgspec.json.encode((result, notices))

@@ -141,6 +141,8 @@ class Follower(Generic[V]):
         self._saved: dict[Path, tuple[int, int] | None] = {}
         self._saving = self._unsaved = 0.0
         self._view: V | None = None
+        #: The view, while it lacks changes that were skipped. It is not saved until they have been made up.
+        self._lacking: V | None = None
         self._on_disk = self._ready = False
         self._closed = False
         self._advancing = threading.RLock()
@@ -227,7 +229,61 @@ class Follower(Generic[V]):
             self._saving, self._unsaved = time.perf_counter() - start, 0.0
 
     def _own_folder(self) -> Path | None:
-        return self.folder if self._on_disk and self.folder and self.folder.is_dir() else None
+        """Where the view can be saved, if it can."""
+        is_whole = self._lacking is not self._view
+        return self.folder if is_whole and self._on_disk and self.folder and self.folder.is_dir() else None
+
+    def folder_for_copy(self) -> Path | None:
+        """An empty folder for a view that this one may `adopt`. None if that has to live in memory."""
+        if not (folder := self._own_folder()):
+            return None
+        self.save()
+        copy = folder.with_suffix(".draft")
+        shutil.rmtree(copy, ignore_errors=True)
+        copy.mkdir(0o700)
+        return copy
+
+    def adopt(self, view: V, folder: Path | None, position: int) -> None:
+        """Take another view, which is whole up to that position, in the place of this one."""
+        with self._advancing:
+            with self._lock.writing():
+                old, self._view, self.position = self._view, view, position
+            if old:
+                old.close()
+            self._saved, self._on_disk = {}, False
+            if folder and self.folder:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                folder.rename(self.folder)
+                self._on_disk = True
+                self.save()
+
+    def skip(self, after: int, until: int) -> None:
+        """If the view is open, pass over these changes, so that later ones need not wait. `make_up` must follow."""
+        if self.loaded:
+            with self._advancing:
+                self._lacking = self.catch_up(after)
+                self.position = max(self.position, until)
+
+    def make_up(self, deltas: Iterable[Callable[[], Delta]]) -> None:
+        """Each function gives the present state of some of the records that were skipped."""
+        view, start = self._lacking, time.perf_counter()
+        try:
+            for read in deltas if view else ():
+                position, delta = self.position, read()
+                with self._advancing:
+                    if view is None or self._view is not view:
+                        return
+                    self._apply(view, delta if self.position == position else read(), self.position)
+            self._lacking = None
+            if view:
+                self.worked(time.perf_counter() - start)
+        except Exception as error:  # noqa: BLE001 (whatever broke the view, the journal can rebuild it)
+            log.info("Rebuilding a view after %s", type(error).__name__)
+            self.discard()
+        finally:
+            if self._lacking is not None and self._lacking is self._view:  # After Ctrl-C
+                self.discard()
+            self._lacking = None
 
     def _apply(self, view: V, delta: Delta, position: int) -> None:
         with self._lock.writing():

@@ -150,7 +150,7 @@ def test_a_newer_store_is_refused_untouched(filled, embedder):
     assert {path: path.read_bytes() for path in before} == before
 
 
-@pytest.mark.parametrize(("harm", "least"), [(edit_text, 58), (lambda path: os.truncate(path, 40960), 1)])
+@pytest.mark.parametrize(("harm", "least"), [(edit_text, 58), (lambda path: os.truncate(path, 45056), 1)])
 def test_what_can_be_read_is_salvaged(filled, graph, tmp_path, harm, least):
     folder, expected = filled
     harm(folder / "journal.db")

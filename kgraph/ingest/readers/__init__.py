@@ -106,7 +106,7 @@ def read(source: Source, format: str | None) -> list[Batch]:
         name, source = detect(source.data, bool(source.columns)), dataclasses.replace(source, detected=True)
         if name == "tables":
             batches = read(dataclasses.replace(source, data=_tables_in(source.path)), None)
-            return sorted(batches, key=lambda batch: not batch.memories)
+            return sorted(batches, key=lambda batch: not batch.has_memories)
         if name == "adr" and source.was_read("markdown", "notes"):
             name = "markdown"  # That reader finds the records too, and takes back the notes that they were.
     if source.columns and name not in _WITH_COLUMNS:

@@ -12,11 +12,21 @@ import msgspec
 from kgraph.clock import parse_duration, parse_time
 from kgraph.errors import InvalidInput
 from kgraph.memories import validity
-from kgraph.model import Gap
+from kgraph.model import RECORD_ID, Gap
 
 Cell = Callable[[Any, str], Any]
+OWN_ID = re.compile(RECORD_ID)
+#: In the fields that name something, these are no names.
+NAMING, FORMULA_ERRORS = (
+    ("key", "source", "target", "relation"),
+    ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"),
+)
 _DEEPEST = 64
 _DECIMAL_COMMA = re.compile(r"-?0*[01]?,\d+([eE][-+]?\d+)?")
+
+
+def is_filled(value: Any) -> bool:
+    return bool(value) if isinstance(value, str) else value is not None
 
 
 def _wrong(field: str, value: object, wanted: str) -> InvalidInput:
@@ -149,8 +159,23 @@ def mapping(value: Any, field: str) -> dict[str, Any]:
     return data
 
 
+def metadata(others: dict[str, Any], own: dict[str, Any] | None) -> dict[str, Any]:
+    """The cells that are no fields, and a row's own metadata."""
+    # Most are short texts of a table, which need no converting.
+    is_plain = all(type(value) is str and (name + value).isascii() for name, value in others.items())
+    return (others if is_plain else plain(others)) | (own or {})
+
+
+def spell_status(metadata: dict[str, Any]) -> None:
+    for name in [name for name in metadata if name not in ("status", "Status")]:
+        if name.strip().lower() == "status":
+            metadata.setdefault("status", metadata[name])
+
+
 def vector(value: Any, field: str) -> bytes:
     try:
+        if getattr(value, "ndim", None) == 1 and getattr(value, "dtype", None) == "float32":
+            return bytes(value.tobytes())
         numbers = msgspec.json.decode(value) if isinstance(value, str) else value
         return array("f", numbers.tolist() if hasattr(numbers, "tolist") else list(numbers)).tobytes()
     except (ValueError, TypeError, OverflowError, RecursionError):

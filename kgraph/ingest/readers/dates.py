@@ -5,17 +5,22 @@ Jira's `30/Sep/21 17:20` is among them.
 Whether the day or the month comes first is settled for a whole table, once all its rows have been read.
 """
 
+import itertools
 import re
 from datetime import datetime
 from typing import Any
 
 from kgraph.clock import parse_time
 from kgraph.errors import InvalidInput
+from kgraph.ingest import pages
 from kgraph.ingest.readers import cells
 from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Place
 
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?:,?( .{1,40}))?\s*", re.ASCII)
-_FIELDS = {MemoryRow: ("occurred_at", "expires_at"), EdgeRow: ("last_reinforced", "valid_from", "valid_to")}
+_FIELDS: dict[Any, tuple[str, ...]] = {
+    MemoryRow: ("occurred_at", "expires_at"),
+    EdgeRow: ("last_reinforced", "valid_from", "valid_to"),
+}
 _MONTHS = 12
 _NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAMED_MONTH = re.compile(
@@ -26,8 +31,8 @@ _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,20}")
 
 
-def cell(value: Any, field: str) -> datetime | re.Match[str]:
-    """A time, or the parts of a date, which stand in its place until `settle`."""
+def cell(value: Any, field: str) -> datetime | str:
+    """A time, or the text of a date, which stands in its place until `settle`."""
     if _SERIAL.fullmatch(str(value)[:40]):
         raise InvalidInput(
             f"{field}: {value} looks like a spreadsheet's number for a date. Format the column as yyyy-mm-dd hh:mm."
@@ -36,7 +41,7 @@ def cell(value: Any, field: str) -> datetime | re.Match[str]:
         return cells.time(value, field)
     if parts := _NAMED_MONTH.fullmatch(value):
         return _assemble(parts, parts[1], str(_NAMES.index(parts[3].lower()) + 1), field)
-    return _YEAR_LAST.fullmatch(value) or cells.time(value, field)
+    return str(value) if _YEAR_LAST.fullmatch(value) else cells.time(value, field)
 
 
 def with_clock(day: Any, clock: Any) -> str:
@@ -44,27 +49,37 @@ def with_clock(day: Any, clock: Any) -> str:
     return f"{day.date() if isinstance(day, datetime) else day} {clock}"
 
 
-def settle(batch: Batch) -> None:
-    """Read the batch's year-last dates in the order that some of them prove. A row with a bad one is refused."""
-    rows: list[MemoryRow | EdgeRow] = [*batch.memories, *batch.edges]
-    waiting = [
-        (row, field, parts)
-        for row in rows
-        for field in _FIELDS[type(row)]
-        if type(parts := getattr(row, field)) is re.Match
-    ]
-    proven = {order for *_, parts in waiting if (order := _is_day_first(parts)) is not None}
+def settle(*batches: Batch) -> None:
+    """Read a table's year-last dates in the order that some of them prove. A row with a bad one is refused."""
+    orders = {
+        _is_day_first(_parts(value))
+        for batch in batches
+        for kind, fields in _FIELDS.items()
+        for column in pages.values(batch, kind, *fields)
+        for value in column
+        if type(value) is str
+    }
+    proven = {order for order in orders if order is not None}
     refused: set[Place] = set()
-    for row, field, parts in waiting:
-        try:
-            setattr(row, field, _read(parts, proven, field))
-        except InvalidInput as error:
-            if row.place not in refused:
-                batch.refuse(row.place, error)
-            refused.add(row.place)
-    if refused:
-        batch.memories = [row for row in batch.memories if row.place not in refused]
-        batch.edges = [row for row in batch.edges if row.place not in refused]
+
+    def settle_row(row: MemoryRow | EdgeRow) -> bool:
+        for field in _FIELDS[type(row)]:
+            if type(text := getattr(row, field)) is str and row.place not in refused:
+                try:
+                    setattr(row, field, _read(_parts(text), proven, field))
+                except InvalidInput as error:
+                    batches[0].refuse(row.place, error)
+                    refused.add(row.place)
+        return row.place not in refused
+
+    for batch, kind in itertools.product(batches, _FIELDS) if orders else ():
+        pages.rewrite(batch, kind, settle_row)
+
+
+def _parts(text: str) -> re.Match[str]:
+    parts = _YEAR_LAST.fullmatch(text)
+    assert parts
+    return parts
 
 
 def _is_day_first(parts: re.Match[str]) -> bool | None:

@@ -9,10 +9,11 @@ from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.ingest import spreadsheet
 from kgraph.ingest.readers import cells
+from kgraph.ingest.readers.cells import is_filled
 from kgraph.ingest.readers.columns import Header, misfit
 from kgraph.ingest.readers.layout import Layout, field_name
 from kgraph.ingest.readers.names import ENDS
-from kgraph.ingest.readers.rows import Table, is_filled
+from kgraph.ingest.readers.rows import Table
 from kgraph.ingest.records import Batch
 
 #: How far down the header may be, below titles and empty rows.

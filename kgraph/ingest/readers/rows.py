@@ -1,33 +1,31 @@
 """Rows with named columns, from whatever kind of table, as memories and edges."""
 
 import itertools
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import operator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from kgraph import calls, relations
 from kgraph.errors import InvalidInput
-from kgraph.ingest.readers import cells, columns, dates, trackers
+from kgraph.ingest import pages
+from kgraph.ingest.readers import cells, columns, dates, plain_pages, trackers
+from kgraph.ingest.readers.cells import is_filled
 from kgraph.ingest.readers.columns import Header, Reading, Unclear
 from kgraph.ingest.readers.layout import EDGE_FIELDS, FIELDS, MEMORY_FIELDS, NEEDED, Layout
 from kgraph.ingest.readers.usage import Usage
-from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Place
-from kgraph.model import RECORD_ID, Edge, Memory
+from kgraph.ingest.records import Batch, EdgeRow, MemoryRow, Name, Place
+from kgraph.model import Edge, Memory
 
 Row = Mapping[Any, Any]
 #: What a store works out for itself. A row that came out of one has these, and they are not its metadata.
 _DERIVED = {*Memory.__struct_fields__, *Edge.__struct_fields__, "source_key", "target_key"} - FIELDS
-_OWN_ID = re.compile(RECORD_ID)
-_FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!")
-MOST_ROWS = 5_000_000
+MOST_ROWS = 20_000_000
 #: So many rows at the top show what a column holds.
 SAMPLE = 100
-_REPORT_EVERY = 10_000
 _HEADERS_KEPT = 1_000
-
-
-def is_filled(value: Any) -> bool:
-    return bool(value) if isinstance(value, str) else value is not None
+#: Stands for an empty cell of relations, until the whole table has been read.
+_BLANK = ""
 
 
 def _joined(field: str, values: list[Any]) -> Any:
@@ -54,7 +52,7 @@ def _split(row: Row, reading: Reading) -> tuple[dict[str, Any], dict[str, Any]]:
                 others[name] = values
         elif is_filled(row[found[0]]):
             others[name] = row[found[0]]
-    if "id" in others and _OWN_ID.fullmatch(str(others["id"])):
+    if "id" in others and cells.OWN_ID.fullmatch(str(others["id"])):
         others = {column: value for column, value in others.items() if column not in _DERIVED}
     return fields, others
 
@@ -64,11 +62,7 @@ def _typed(
 ) -> dict[str, Any]:
     values = {}
     for field, value in given.items():
-        if (
-            field in ("key", "source", "target", "relation")
-            and type(value) is str
-            and value in _FORMULA_ERRORS
-        ):
+        if field in cells.NAMING and type(value) is str and value in cells.FORMULA_ERRORS:
             raise InvalidInput(f"{field}: {value} is the error of a spreadsheet's formula. Mend the formula.")
         try:
             values[field] = types[field](value, field)
@@ -81,9 +75,7 @@ def _typed(
             )
             raise InvalidInput(f"{error} {advice}") from None
     if others:
-        # Most are short texts of a table, which need no converting.
-        is_plain = all(type(value) is str and (name + value).isascii() for name, value in others.items())
-        values["metadata"] = (others if is_plain else cells.plain(others)) | values.get("metadata", {})
+        values["metadata"] = cells.metadata(others, values.get("metadata"))
     for field, space in reading.spaces.items():
         if values.get(field, "").isdecimal():
             values[field] = f"{space}:{values[field]}"
@@ -99,64 +91,113 @@ class Table:
         self.top: Sequence[Row] = ()
         self._headers: dict[tuple[Any, ...], Header] = {}
         self._usage = Usage(batch)
-        self._by_id: dict[str, MemoryRow] = {}
+        self._by_id: dict[str, Name] = {}
         self._node_keys: set[str] = set()
         self._links: list[EdgeRow] = []
-        self._blank_relations: list[EdgeRow] = []
-        self._weights: list[tuple[EdgeRow, float]] = []
+        self._has_blank_relations = False
 
     def add_all(self, rows: Iterable[tuple[Place, Any]], total: int | None = None) -> Batch:
-        rows = iter(rows)
-        first = list(itertools.islice(rows, SAMPLE))
-        self.top = [row for _, row in first if isinstance(row, Mapping)]
-        for count, (place, row) in enumerate(itertools.chain(first, rows), 1):
-            self.add(place, row)
+        count = 0
+        for page, is_full in _in_pages(rows):
+            if not count:
+                self.top = [row for _, row in page[:SAMPLE] if isinstance(row, Mapping)]
+            count += len(page)
             check_length(self.batch.origin, count)
-            if count % _REPORT_EVERY == 0:
+            is_long = is_full or count > len(page)
+            if not (is_long and self._add_page(page)):
+                for place, row in page:
+                    self.add(place, row)
+            if is_long:
+                pages.turn(self.batch)
                 calls.progress("Reading", count, total)
         seen = dict.fromkeys(str(column) for row in self.top for column in row)
-        if seen and not (self.batch.memories or self.batch.edges or Header(seen, self._layout).fits()):
+        if seen and not (self.batch.rows or self._links or Header(seen, self._layout).fits()):
             raise columns.misfit(self.batch.origin, seen, self._layout)
         return self.finish()
+
+    def _add_page(self, page: list[tuple[Place, Any]]) -> bool:
+        """Add rows column by column, which is many times quicker. False if any of them needs a look of its own."""
+        places, rows = zip(*page, strict=True)
+        if set(map(type, rows)) != {dict} or len(set(map(tuple, rows))) > 1:
+            return False
+        if self._layout.flattened(rows[0]) is not rows[0]:
+            return False
+        table = {name: [row[name] for row in rows] for name in rows[0]}
+        try:
+            header = self._header(rows[0])
+            is_edges = _is_edge(rows[0], header)
+            reading = header.edge if is_edges else header.memory
+            found = (plain_pages.edges if is_edges else plain_pages.memories)(table, header)
+        except InvalidInput:
+            return False
+        if found is None:
+            return False
+        self._usage.count_page("edges" if is_edges else "memories", reading, found)
+        (self.batch.edge_pages if is_edges else self.batch.memory_pages).append(
+            pages.make(found | {"place": places})
+        )
+        return True
 
     def finish(self) -> Batch:
         """Settle what depends on the whole table."""
         batch = self.batch
-        for edge in batch.edges if self._by_id else ():
-            if memory := self._by_id.get(edge.source):
-                edge.source_namespace, edge.source = memory.namespace, memory.key
-            if memory := self._by_id.get(edge.target):
-                edge.target_namespace, edge.target = memory.namespace, memory.key
-        dates.settle(batch)
-        if self._links:
-            links = set(map(id, self._links))
-            kept = trackers.once([edge for edge in batch.edges if id(edge) in links])
-            batch.edges = [edge for edge in batch.edges if id(edge) not in links] + kept
-        self._refuse_blank_relations()
+        if self._by_id:
+            pages.rewrite(batch, EdgeRow, self._name_ends)
+        # Both issues list a link, and only their dates can tell which listing to keep.
+        links = Batch(origin=batch.origin, format=batch.format, edges=self._links)
+        pages.rewrite(links, EdgeRow, self._name_ends)
+        dates.settle(batch, links)
+        batch.edges += trackers.once(links.edges)
+        if self._has_blank_relations:
+            self._settle_blank_relations()
         batch.tables = self._usage.reports(weighted=self._settle_weights())
+        if batch.is_paged or batch.rows > pages.PAGE_ROWS:
+            pages.turn(batch)
         return batch
 
-    def _refuse_blank_relations(self) -> None:
+    def _name_ends(self, edge: EdgeRow) -> None:
+        edge.source_namespace, edge.source = self._by_id.get(
+            edge.source, (edge.source_namespace, edge.source)
+        )
+        edge.target_namespace, edge.target = self._by_id.get(
+            edge.target, (edge.target_namespace, edge.target)
+        )
+
+    def _settle_blank_relations(self) -> None:
         """Among other relations, to read an empty cell as `caused` would invent a cause."""
-        blank = {id(edge): edge for edge in self._blank_relations}
-        if blank and any(edge.relation != "caused" for edge in self.batch.edges):
-            self.batch.edges = [edge for edge in self.batch.edges if id(edge) not in blank]
-            for edge in blank.values():
+        relations = pages.values(self.batch, EdgeRow, "relation")
+        has_others = any(set(column) - {_BLANK, "caused"} for column in relations)
+
+        def settle(edge: EdgeRow) -> bool:
+            if edge.relation == _BLANK and has_others:
                 self.batch.refuse(edge.place, "relation: empty, while other rows name theirs. Fill it in.")
+                return False
+            edge.relation = edge.relation or "caused"
+            return True
+
+        pages.rewrite(self.batch, EdgeRow, settle)
 
     def _settle_weights(self) -> int:
         """Weights are confidences, unless they show that they are counts or lengths. Says how many were used."""
-        outside = sum(not 0 <= weight <= 1 for _, weight in self._weights)
+        weights = (each for column in pages.values(self.batch, EdgeRow, "weight") for each in column)
+        inside = Counter(0 <= weight <= 1 for weight in weights if weight is not None)
+        if not inside:
+            return 0
         # Gephi adds up the weights of repeated edges. Elsewhere an odd 7 is a slip, and its row is refused.
         is_gephi = any(header.direction for header in self._headers.values())
-        are_confidences = not outside or (not is_gephi and 2 * outside < len(self._weights))
+        are_confidences = not inside[False] or (not is_gephi and inside[False] < inside[True])
         used = 0
-        for edge, weight in self._weights:
-            if are_confidences and edge.confidence is None:
+
+        def settle(edge: EdgeRow) -> None:
+            nonlocal used
+            weight, edge.weight = edge.weight, None
+            if weight is not None and are_confidences and edge.confidence is None:
                 edge.confidence = weight
                 used += 1
-            else:
+            elif weight is not None:
                 edge.metadata = {"weight": weight, **(edge.metadata or {})}
+
+        pages.rewrite(self.batch, EdgeRow, settle)
         if not are_confidences:
             text = f"{self.batch.origin}: the weights are not from 0 to 1, so they went to the metadata."
             calls.notice("weights-kept", text)
@@ -216,10 +257,7 @@ class Table:
             for other in cells.names(row[column], str(column))
         ]
         causes = values.pop("caused_by", ())
-        metadata = values.get("metadata", {})
-        for name in [name for name in metadata if name not in ("status", "Status")]:
-            if name.strip().lower() == "status":
-                metadata.setdefault("status", metadata[name])
+        cells.spell_status(values.get("metadata", {}))
         memory = MemoryRow(place=place, **{"value": "", **values})
         self._identify(memory, row, header)
         if has_text:
@@ -230,18 +268,17 @@ class Table:
             edge = _edge_of(memory, link.relation, other, outward=link.outward)
             edge.evidence = link.evidence
             self._links.append(edge)
-            self.batch.edges.append(edge)
 
     def _identify(self, memory: MemoryRow, row: Row, header: Header) -> None:
         """Note the id by which other rows may name it."""
-        if _OWN_ID.fullmatch(str(row.get("id"))):
-            self._by_id[row["id"]] = memory
+        if cells.OWN_ID.fullmatch(str(row.get("id"))):
+            self._by_id[row["id"]] = (memory.namespace, memory.key)
         elif header.identity is not None and is_filled(row[header.identity]):
             identity = cells.name(row[header.identity], "id")
-            self._by_id[identity] = memory
             if header.is_apoc and memory.key in self._node_keys:  # Two nodes may have one name.
                 memory.key = f"{memory.key} ({identity})"
             self._node_keys.add(memory.key)
+            self._by_id[identity] = (memory.namespace, memory.key)
 
     def _add_edge(self, place: Place, row: Row, header: Header, ends: dict[str, Any]) -> None:
         reading = header.edge
@@ -251,15 +288,28 @@ class Table:
         if is_undirected and relations.DEFAULT.cause(values.get("relation", "caused")):
             raise InvalidInput("this edge is undirected, so it does not say which end is the cause.")
         self._usage.count("edges", reading, values)
-        weight = values.pop("weight", None)
         if namespace := values.pop("namespace", None):
             values = {"source_namespace": namespace, "target_namespace": namespace, **values}
-        edge = EdgeRow(place=place, occurs=True, **values)
-        self.batch.edges.append(edge)
-        if weight is not None:
-            self._weights.append((edge, weight))
         if "relation" not in given and "relation" in reading.fields:
-            self._blank_relations.append(edge)
+            values["relation"], self._has_blank_relations = _BLANK, True
+        self.batch.edges.append(EdgeRow(place=place, occurs=True, **values))
+
+
+def _in_pages(rows: Iterable[tuple[Place, Any]]) -> Iterator[tuple[list[tuple[Place, Any]], bool]]:
+    """Each page, and whether it is full. Its size is judged by every tenth row."""
+    remaining = iter(rows)
+    while True:
+        page: list[tuple[Place, Any]] = []
+        size = 0
+        while len(page) < pages.PAGE_ROWS and (size < pages.PAGE_CHARACTERS or len(page) < SAMPLE):
+            if not (more := list(itertools.islice(remaining, min(10, pages.PAGE_ROWS - len(page))))):
+                if page:
+                    yield page, False
+                return
+            page += more
+            if isinstance(row := more[0][1], dict):
+                size += len(more) * sum(map(operator.length_hint, row.values()))
+        yield page, True
 
 
 def check_length(origin: str, rows: int) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from kgraph.ingest.pages import Columns
 from kgraph.ingest.readers.columns import Reading
 from kgraph.ingest.records import Batch
 from kgraph.ingest.report import TableReport
@@ -33,6 +34,13 @@ class Usage:
         if reading is not self._last or sort not in self._columns:
             self._last = reading
             self._note(self._columns.setdefault(sort, {}), reading)
+
+    def count_page(self, sort: str, reading: Reading, columns: Columns) -> None:
+        rows = len(next(iter(columns.values())))
+        self._rows[sort] += rows
+        for field in _DEFAULTS[sort]:
+            self._defaulted[sort, field] += columns[field].count(None) if field in columns else rows
+        self._note(self._columns.setdefault(sort, {}), reading)
 
     def _note(self, found: dict[str, dict[str, None]], reading: Reading) -> None:
         pairs = [(field, column) for field, columns in reading.fields.items() for column in columns]

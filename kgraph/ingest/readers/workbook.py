@@ -15,8 +15,9 @@ from openpyxl.utils.escape import unescape
 from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.ingest.readers import grid
+from kgraph.ingest.readers.cells import is_filled
 from kgraph.ingest.readers.layout import FIELDS, Layout, field_name
-from kgraph.ingest.readers.rows import check_length, is_filled
+from kgraph.ingest.readers.rows import check_length
 from kgraph.ingest.readers.source import Source, binary, check_unpacked, label
 from kgraph.ingest.records import Batch
 
@@ -82,7 +83,7 @@ def _read_sheets(sheets: Sequence[Any], formulas: Any, origin: str, layout: Layo
     if faults:
         text = f"{origin}: sheets that are hidden, or have no columns for memories or edges, were not read"
         calls.notice("sheets-left", f"{text}: {', '.join(faults)}.", count=len(faults))
-    return sorted(batches, key=lambda batch: not batch.memories)
+    return sorted(batches, key=lambda batch: not batch.has_memories)
 
 
 def _rows(sheet: Any, formulas: Any, origin: str) -> Rows:
