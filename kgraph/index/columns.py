@@ -48,12 +48,8 @@ class Blocks:
     """A matrix that is too large to copy whole when it grows at the end."""
 
     def __init__(self, parts: Sequence[NDArray[Any]]) -> None:
-        """There must be a part, even if it is empty. Each but the last is a whole number of blocks."""
-        self._blocks = [
-            Columns({"rows": part[start : start + BLOCK]})
-            for part in parts
-            for start in range(0, len(part) or 1, BLOCK)
-        ]
+        """From what `parts` gave, or from one empty matrix."""
+        self._blocks = [Columns({"rows": part}) for part in parts]
 
     def append(self, rows: NDArray[Any]) -> None:
         while len(rows):

@@ -218,8 +218,7 @@ class Vectors:
             }
             vectors = cls(kind(width, groups["state"]), originals)
             vectors.learned_from = int(saved["learned_from"])
-        # An earlier release kept the codes in one array, among the slots.
-        vectors._codes = Blocks(list(groups["codes"].values()) or [groups["slots"].pop("code")])
+        vectors._codes = Blocks(list(groups["codes"].values()))
         vectors.rows, vectors.slots = Columns(groups["rows"]), Columns(groups["slots"])
         if (folder / "graph.usearch").exists():
             graph = vectors._empty_graph()

@@ -79,25 +79,13 @@ def test_the_graph_agrees_with_a_scan_while_it_grows_and_after_a_restart(name, m
 def test_growing_copies_no_full_block(monkeypatch):
     monkeypatch.setattr(columns, "BLOCK", 8)
     numbers = np.arange(120).reshape(60, 2)
-    blocks = columns.Blocks([numbers[:19]])
+    blocks = columns.Blocks([numbers[:8], numbers[8:16], numbers[16:19]])
     for start, end in ((19, 20), (20, 24), (24, 25), (25, 60)):
         blocks.append(numbers[start:end])
         places = np.random.default_rng(0).permutation(end)
         assert np.array_equal(blocks.take(places), numbers[places])
         assert np.array_equal(np.concatenate(blocks.parts(11)), numbers[11:end])
     assert [np.shares_memory(part, numbers) for part in blocks.parts()] == [True] * 2 + [False] * 6
-
-
-def test_vectors_that_were_saved_in_one_array_are_restored(monkeypatch, tmp_path):
-    points = clustered(1_000)
-    filled("f16", points).save(tmp_path)
-    with np.load(tmp_path / "vectors.npz") as saved:
-        arrays = dict(saved)
-    arrays["slots.code"] = arrays.pop("codes.0")
-    np.savez(tmp_path / "vectors.npz", **arrays)
-    monkeypatch.setattr(columns, "BLOCK", 300)
-    index = Vectors.restore(tmp_path, METHODS["f16"], WIDTH, lambda _: {})
-    assert recall(index, points, np.ones(1_000, bool)) >= 0.99
 
 
 def test_rabitq_takes_a_bit_a_dimension_and_has_no_bias():
