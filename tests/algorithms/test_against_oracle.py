@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgraph
+from kgraph.algorithms import projection, projection_side
 from kgraph.store import kuzu_reader
 from tests.algorithms.oracle import ALGORITHMS, ENGINES, Oracle
 from tests.support import Clock, WordEmbedder
@@ -251,12 +252,25 @@ def assert_best_first(chains, algorithm):
             assert (better.score - worse.score) * (-1 if algorithm == "most-recent" else 1) >= -1e-9
 
 
+def treat_as_large(patch):
+    """Load, step and search in the ways that only large graphs and frontiers call for."""
+    patch.setattr(kuzu_reader, "_LONGEST_LIST", 1)
+    patch.setattr(projection, "_PAGE", 2)
+    patch.setattr(projection_side, "_FEW_NODES", 0)
+    patch.setattr(projection_side, "_FEW_EDGES", 0)
+
+
 @pytest.mark.kuzu
 @given(st.integers(0, 2**32))
 @settings(max_examples=60)
 def test_the_projection_is_exact(seed):
     clock = Clock()
-    with kgraph.open(":memory:", clock=clock, embedder=WordEmbedder()) as graph:
+    with (
+        kgraph.open(":memory:", clock=clock, embedder=WordEmbedder()) as graph,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        if seed % 2:
+            treat_as_large(patch)
         scene = Scene(graph, clock, random.Random(seed))
         for algorithm in ALGORITHMS:
             scene.ask(["projection"], algorithm)
@@ -268,7 +282,7 @@ def test_the_projection_is_exact(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_both_engines_are_exact(graph, clock, seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(kuzu_reader, "_LONGEST_LIST", 1)  # As large frontiers are passed.
+        treat_as_large(monkeypatch)
     scene = Scene(graph, clock, random.Random(seed))
     for algorithm in ALGORITHMS:
         scene.ask(ENGINES, algorithm)
