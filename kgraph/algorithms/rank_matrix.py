@@ -1,7 +1,7 @@
 """PageRank's matrix, laid out to be changed in place and solved again from its last solution.
 
 It solves `rank = 1 + what the edges carry in`, whose solution is PageRank times a constant. The rows are sorted by
-their number of edges and padded into rectangular blocks, which NumPy sums several times faster than a list of edges.
+their number of edges and padded into rectangular blocks, which NumPy sums faster than a list of edges.
 Each block uses the new ranks of those before it (Gauss-Seidel), which takes fewer rounds.
 """
 
