@@ -26,7 +26,7 @@ class Adjacency:
     A run that is full moves to the end of the pool, with twice the room.
     """
 
-    def __init__(self, near: NDArray[np.int32], far: NDArray[np.int32], nodes: int) -> None:
+    def __init__(self, near: Nodes, far: Nodes, nodes: int) -> None:
         counts = np.bincount(near, minlength=nodes)
         self._counts = with_room(counts, nodes + 1)
         self._room = self._counts.copy()

@@ -75,14 +75,14 @@ class Arcs:
             unlisted = absent(graph.edges[places], self._listed)
             tests.append(~unlisted if scope.keeping else unlisted)
         if scope.without:
-            tests.append(absent(self.far[places].astype(np.int64), self._left_out))
+            tests.append(absent(self.far[places], self._left_out))
         return weight, functools.reduce(np.logical_and, tests) if tests else None
 
     def leaving(self, places: Places | slice) -> tuple[Scores, Mask | None]:
         """`weigh` by strength, for edges whose near end may be a node that the scope leaves out."""
         weight, open_ = self.weigh("strength", places)
         if open_ is not None and self._scope.without:
-            open_ &= absent(self.near[places].astype(np.int64), self._left_out)
+            open_ &= absent(self.near[places], self._left_out)
         return weight, open_
 
     def cross(self, by: str, nodes: Nodes, towards: Scores | None = None) -> Crossed:

@@ -58,8 +58,8 @@ class Projection(View):
         self.nodes = Numbering()
         self.relation_codes: dict[str, int] = {}
         self.edge_count = 0
-        self.edges: Numbers = np.zeros(0, np.int64)
-        self.sources, self.targets, self.relations = (np.zeros(0, np.int32) for _ in range(3))
+        self.edges, self.sources, self.targets = (np.zeros(0, np.int64) for _ in range(3))
+        self.relations: NDArray[np.int32] = np.zeros(0, np.int32)
         self.facts: NDArray[np.float64] = np.zeros((0, len(FACTS)))
         #: Between these times every edge holds, which spares looking.
         self.latest_start, self.earliest_end = float(ALWAYS), float(NEVER)

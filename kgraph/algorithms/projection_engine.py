@@ -136,7 +136,7 @@ class ProjectionEngine:
         everything = slice(graph.edge_count)
         for way in self.ways(scope):
             weight, open_ = way.leaving(everything)
-            near, far = way.near[everything].astype(np.int64), way.far[everything].astype(np.int64)
+            near, far = way.near[everything], way.far[everything]
             parts.append((near, far, weight) if open_ is None else (near[open_], far[open_], weight[open_]))
         nodes = np.setdiff1d(graph.nodes.living(), self._nodes_without(scope), assume_unique=True)
         return MatrixWalk(nodes, graph.nodes.count, *_joined(parts))

@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kgraph.algorithms.adjacency import Adjacency
 from kgraph.algorithms.engine import DAMPING, Nodes, Scores, shares
@@ -51,7 +50,7 @@ def _block_bounds(widths: Nodes) -> list[int]:
 class RankMatrix:
     """Every edge carries nothing until it is weighed. Those added later are kept in a list beside the blocks."""
 
-    def __init__(self, sources: NDArray[np.int32], targets: NDArray[np.int32], nodes: int) -> None:
+    def __init__(self, sources: Nodes, targets: Nodes, nodes: int) -> None:
         degrees = np.bincount(targets, minlength=nodes)
         widths = _WIDTHS[_WIDTHS.searchsorted(degrees)]
         order = np.argsort(-widths, kind="stable")
@@ -90,7 +89,7 @@ class RankMatrix:
         """Whether so few edges have been added that it need not be laid out anew."""
         return edges <= len(self._slots)
 
-    def extend(self, sources: NDArray[np.int32], targets: NDArray[np.int32], nodes: int) -> None:
+    def extend(self, sources: Nodes, targets: Nodes, nodes: int) -> None:
         """Take in the nodes and the edges that are new among these."""
         if new := nodes - len(self._rows):
             self._rows = np.append(self._rows, np.arange(nodes - new, nodes))
