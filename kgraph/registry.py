@@ -19,7 +19,7 @@ from kgraph.codebase import account, anchors, cochange, lineages
 from kgraph.codebase.suspects import suspect_commits
 from kgraph.ingest import import_history, loader, project, writers
 from kgraph.learning import extraction, hook_handler, review, transcripts
-from kgraph.lifecycle import agents, consolidation, doctor, feedback, patterns
+from kgraph.lifecycle import agents, compact, consolidation, doctor, feedback, patterns
 from kgraph.memories import (
     batch,
     feed,
@@ -148,6 +148,7 @@ class Operations:
     feedback = operation(feedback.feedback, writes=True)
     route = operation(agents.route)
     consolidate = operation(consolidation.consolidate, routing=_AMENDING)
+    compact = operation(compact.compact, writes=True, routing=_WHOLE)
     _examine = operation(doctor.examine)
 
     # Memories whose code has changed

@@ -12,12 +12,17 @@ CREATE NODE TABLE Memory (
 );
 CREATE REL TABLE Link (
     FROM Memory TO Memory,
-    id STRING, relation STRING, confidence DOUBLE, decay DOUBLE,
-    last_reinforced TIMESTAMP, valid_from TIMESTAMP, valid_to TIMESTAMP,
-    witness_id STRING, evidence STRING, metadata STRING,
-    n INT64, source_n INT64, target_n INT64, reinforced_us INT64, from_us INT64, to_us INT64, gaps_us INT64[]
+    id STRING, relation STRING, confidence DOUBLE, decay DOUBLE, last_reinforced TIMESTAMP,
+    n INT64, source_n INT64, target_n INT64, reinforced_us INT64, from_us INT64, to_us INT64
 );
 CREATE NODE TABLE Occurrence (
     id STRING PRIMARY KEY, edge STRING, occurred_at TIMESTAMP, evidence STRING, dated BOOLEAN,
     n INT64, edge_n INT64, occurred_us INT64
 );
+// A bulk load adds each of these only once an edge needs it, or at its end: COPY is slowest on a column of nulls.
+ALTER TABLE Link ADD valid_from TIMESTAMP;
+ALTER TABLE Link ADD valid_to TIMESTAMP;
+ALTER TABLE Link ADD witness_id STRING;
+ALTER TABLE Link ADD evidence STRING;
+ALTER TABLE Link ADD metadata STRING DEFAULT '{}';
+ALTER TABLE Link ADD gaps_us INT64[] DEFAULT [];

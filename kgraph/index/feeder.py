@@ -28,6 +28,9 @@ INLINE_MEMORIES, INLINE_CHARACTERS = 16, 128 * PIECE_CHARACTERS
 #: On a shared journal, how long the server that took a write has to embed it before another does.
 GRACE_SECONDS = 5.0
 _LEASE_SECONDS = 30
+#: How much of this work counts towards saving the indexes. After a kill, vectors are read from the journal again, which
+#: takes longer than attaching them did; and searches go on, more slowly, while the graph of vectors is linked again.
+_ATTACHING_COUNTS, _TUNING_COUNTS = 4, 0.1
 _BATCH, _PAGE = 16, 500
 
 
@@ -123,9 +126,14 @@ class Feeder:
         ]
         try:
             characters = sum(len(memory.value) for memory in wanting)
-            if isinstance(self._store.embedder, Model) and self._store.embedder.deferred and wanting:
+            is_large = bool(commit.staged and commit.staged.unembedded)
+            if (
+                isinstance(self._store.embedder, Model)
+                and self._store.embedder.deferred
+                and (wanting or is_large)
+            ):
                 self.worker.wake()
-            elif len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS:
+            elif len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS and not is_large:
                 self._embed_now(wanting)
             else:
                 self._imported.update(memory.id for memory in wanting if self._shared)
@@ -165,7 +173,9 @@ class Feeder:
 
     def _attach(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
         if embedded and self._follower.loaded:
-            self._follower.current().attach(embedded)
+            view, start = self._follower.current(), time.perf_counter()
+            view.attach(embedded)
+            self._follower.worked((time.perf_counter() - start) * _ATTACHING_COUNTS)
             with self._progress:
                 self._progress.notify_all()
 
@@ -257,5 +267,7 @@ class Feeder:
     def _tune(self) -> bool:
         view = self._follower.current()
         if untuned := view.untuned:
+            start = time.perf_counter()
             view.tune()
+            self._follower.worked((time.perf_counter() - start) * _TUNING_COUNTS)
         return untuned

@@ -208,6 +208,7 @@ class Vectors:
                 (folder / "graph.usearch").unlink(missing_ok=True)
             elif not self._graph_saved:
                 self._graph.save(folder / "graph.usearch")
+                self._graph_saved = True
 
     @classmethod
     def restore(cls, folder: Path, kind: type[Half], width: int, originals: Originals) -> "Vectors":

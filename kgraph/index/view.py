@@ -19,6 +19,7 @@ from kgraph.index.search_filter import SearchFilter
 from kgraph.index.table import FilterTable
 from kgraph.index.vectors import Vectors
 from kgraph.model import Memory, bounds, is_mention
+from kgraph.store import unembedded
 from kgraph.store.changes import Embedding, not_embedded, stamp
 from kgraph.store.store import Store
 from kgraph.store.views import Delta, Snapshot, View
@@ -32,11 +33,14 @@ _LEARN_FROM, _LEARN_UNTIL = 300, 8_000
 
 def kept_embeddings(store: Store, memories: Sequence[Memory]) -> dict[str, Embedding]:
     """What the journal has for these texts, by memory id: vectors, or else the mark that none are wanted."""
-    wanted = [(memory.id, stamp(store.embedder.name, memory)) for memory in memories]
-    found = {each.memory: each for each in store.journal.embeddings(wanted)} if wanted else {}
-    if marks := [not_embedded(memory)[:2] for memory in memories if memory.id not in found]:
-        found |= {each.memory: each for each in store.journal.embeddings(marks)}
-    return found
+    journal, ids = store.journal, [memory.id for memory in memories]
+    held = journal.embedded(ids) if ids else set()
+    wanted = [(memory.id, stamp(store.embedder.name, memory)) for memory in memories if memory.id in held]
+    found = {each.memory: each for each in journal.embeddings(wanted)}
+    rest = [memory for memory in memories if memory.id not in found]
+    marks = [not_embedded(memory)[:2] for memory in rest if memory.id in held]
+    found |= {each.memory: each for each in journal.embeddings(marks)}
+    return found | {each: Embedding(each, "", b"") for each in unembedded.in_spans(store.catalog, rest)}
 
 
 class SearchView(View):
@@ -161,6 +165,10 @@ class SearchView(View):
 
     def worn(self) -> bool:
         return len(self.table.columns) > 2 * len(self.table.rows) + 5_000
+
+    def shrink(self) -> bool:
+        """Linking the vectors anew takes long, so it is not rebuilt for a few dead rows."""
+        return len(self.table.columns) <= 1.05 * len(self.table.rows)
 
     # Work for the background
 

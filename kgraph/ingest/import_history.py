@@ -12,14 +12,12 @@ from msgspec.structs import replace
 from kgraph.ingest.records import Batch, Earlier, Site, concealed
 from kgraph.memories import reconcile
 from kgraph.memories.reconcile import R
-from kgraph.model import Edge, Memory
+from kgraph.model import IMPORT_RUN, Edge, Memory
 from kgraph.store.catalog import Filter
 from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
-#: One note for each import that wrote anything, named by its time, with its request.
-_RUNS = "ingest.run"
 #: One note for each mirrored source, with a `Ledger`.
 _MIRRORS = "ingest.mirror"
 _FILE = re.compile(r"(.*\.(?:md|markdown|mdx|rst|adoc|asciidoc))(?::\d+)?|(.*):\d+", re.I | re.S)
@@ -43,13 +41,13 @@ class Ledger(msgspec.Struct, omit_defaults=True):
 
 def mark_run(tx: Transaction) -> None:
     name = tx.now.isoformat()
-    same_time = tx.note(_RUNS, name)
-    tx.put_note(_RUNS, name, [*(same_time.data if same_time else ()), tx.request])
+    same_time = tx.note(IMPORT_RUN, name)
+    tx.put_note(IMPORT_RUN, name, [*(same_time.data if same_time else ()), tx.request])
 
 
 def _is_imported(tx: Transaction, change: JournalChange) -> bool:
     """The request tells writes at one instant apart. Restoring a backup keeps only the times."""
-    run = tx.note(_RUNS, change.time.isoformat())
+    run = tx.note(IMPORT_RUN, change.time.isoformat())
     if not run or change.request in run.data:
         return run is not None
     return all(entry.block.request not in run.data for entry in tx.store.journal.about(run.id))

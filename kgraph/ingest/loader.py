@@ -17,11 +17,11 @@ from kgraph.ingest.row_loader import RowLoader
 from kgraph.ingest.sources import Sources
 from kgraph.memories import reconcile, stated_causes
 from kgraph.model import Edge, Memory, is_mention
-from kgraph.store import draft
+from kgraph.store import draft, unembedded
 from kgraph.store.catalog import Filter
 from kgraph.store.changes import not_embedded
 from kgraph.store.store import Store
-from kgraph.store.transaction import Transaction
+from kgraph.store.transaction import Transaction, write
 
 #: This note exists once any import has been told not to embed. Until then there are no marks to lift.
 _UNEMBEDDED = ("ingest.unembedded", "")
@@ -62,9 +62,7 @@ def load(
 
     report = draft.write_rows(store, _rows(batches), work, import_history.mark_run, IngestReport)
     if embed and not routine and store.catalog.note(*_UNEMBEDDED):
-        seen += [memory.id for batch in batches for memory in _known(store, batch)]
-        for start in range(0, len(seen), pages.PAGE_ROWS):
-            _lift_marks(indexes, store.catalog.by_id(Memory, seen[start : start + pages.PAGE_ROWS]))
+        _lift_marks(indexes, [*seen, *(memory.id for batch in batches for memory in _known(store, batch))])
     return report
 
 
@@ -162,15 +160,21 @@ def _mark_unembedded(tx: Transaction) -> None:
     supplied = {each.memory for each in tx.embeddings if each.vectors}
     written = {change.record.id: None for change in tx.changes if isinstance(change.record, Memory)}
     memories = filter(None, (tx.memory(each) for each in written if each not in supplied))
-    if marks := [not_embedded(memory) for memory in memories if not is_mention(memory)]:
-        tx.embeddings += marks
+    if wanting := [memory for memory in memories if not is_mention(memory)]:
+        unembedded.mark(tx, wanting)
         tx.put_note(*_UNEMBEDDED)
 
 
-def _lift_marks(indexes: Indexes, by_id: dict[str, Memory]) -> None:
-    if marks := indexes.store.journal.embeddings([not_embedded(memory)[:2] for memory in by_id.values()]):
-        indexes.store.journal.forget_embeddings([mark[:2] for mark in marks])
-        indexes.enqueue([by_id[mark.memory] for mark in marks])
+def _lift_marks(indexes: Indexes, ids: list[str]) -> None:
+    store = indexes.store
+    lifted = write(store, lambda tx: unembedded.lift_spans(tx, set(ids)), list[str])
+    for start in range(0, len(ids), pages.PAGE_ROWS):
+        memories = store.catalog.by_id(Memory, ids[start : start + pages.PAGE_ROWS]).values()
+        if marks := store.journal.embeddings([not_embedded(memory)[:2] for memory in memories]):
+            store.journal.forget_embeddings([mark[:2] for mark in marks])
+            lifted += [mark.memory for mark in marks]
+    for start in range(0, len(lifted), pages.PAGE_ROWS):
+        indexes.enqueue(list(store.catalog.by_id(Memory, lifted[start : start + pages.PAGE_ROWS]).values()))
 
 
 def _report(loaders: Sequence[RowLoader]) -> IngestReport:

@@ -25,7 +25,8 @@ TICKET = r"\b(?!(?:UTF|SHA|ISO|AES|RFC|GPT|TLS|SSL|HTTP|UTC|GMT|COVID)-)[A-Z]{2,
 _NAMES = re.compile(
     rf"""
       \[\[ (?P<wiki>[^\[\]|\#\n]{{1,200}}) [^\[\]\n]{{0,200}} \]\]
-    | (?<![\w.+-]) (?: [a-z]{{2,10}}:// | [\w.+-]{{1,64}}@ ) \S+                          # addresses name nothing
+    | (?<!\S) (?: [A-Za-z][a-z]*+ [,.:;]? [ ] )++                                       # plain words name nothing
+    | (?<![\w.+-]) (?: [a-z]{{2,10}}:// | [\w.+-]{{1,64}}@ ) \S+                          # nor do addresses
     | (?<![\w./-]) (?:\./)? (?P<file> (?:/?[\w.-]{{1,100}}/){{0,20}} [\w.-]{{0,100}}\w \.(?:{_EXTENSIONS}) )
       (?![\w/-]|\.\w)
     | (?<![\w&\#]) (?P<issue> (?:[\w.-]{{1,100}}(?:/[\w.-]{{1,100}}){{1,20}})? \#[1-9]\d{{0,6}} ) \b

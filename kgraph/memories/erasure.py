@@ -14,11 +14,19 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.errors import Error
-from kgraph.memories import entities, history, provenance, stated_causes, tombstones, usage_erasure
+from kgraph.memories import (
+    compaction,
+    entities,
+    history,
+    provenance,
+    stated_causes,
+    tombstones,
+    usage_erasure,
+)
 from kgraph.memories.provenance import versions
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_mention
 from kgraph.store import files, placement, references
-from kgraph.store.changes import ERASURE
+from kgraph.store.changes import COMPACTION, ERASURE, ORDERS
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -135,7 +143,7 @@ def erase_history(tx: Transaction, memories: list[str]) -> None:
 
 
 class Eraser:
-    """Carries out the erasures that the journal asks for."""
+    """Carries out the erasures and the compactions that the journal asks for."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -148,10 +156,10 @@ class Eraser:
         self._erase(Commit())
 
     def _erase(self, _: Commit) -> None:
-        if self._store.catalog.count_notes(ERASURE) == len(self._done):
+        if self._store.catalog.count_notes(*ORDERS) == len(self._done):
             return
         with self._lock:
-            notes = self._store.catalog.notes(ERASURE)
+            notes = [note for topic in ORDERS for note in self._store.catalog.notes(topic)]
             try:
                 if due := [note for note in notes if note.id not in self._done]:
                     self._carry_out(due)
@@ -165,7 +173,9 @@ class Eraser:
 
     def _carry_out(self, notes: list[Note]) -> None:
         store = self._store
-        for note in notes:
+        if compacted := [note.data["until"] for note in notes if note.topic == COMPACTION]:
+            compaction.carry_out(store, max(compacted))
+        for note in (each for each in notes if each.topic == ERASURE):
             usage_erasure.forget(store, note.data["memories"])
             store.journal.erase(note.data["memories"], note.data["until"])
             if store.folder:

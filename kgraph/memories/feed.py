@@ -9,7 +9,7 @@ from typing import Any
 
 from kgraph import calls
 from kgraph.errors import InvalidInput
-from kgraph.memories import fields, filters, history
+from kgraph.memories import compaction, fields, filters, history
 from kgraph.model import Edge, Memory, Record, Texts, Time
 from kgraph.store.catalog import Filter
 from kgraph.store.changes import JournalChange, decode
@@ -139,6 +139,10 @@ def changes(
         raise InvalidInput(
             f"after: this store's latest change is {store.acknowledged}, not {after}. Start from 0."
         )
+    horizon = compaction.horizon(store)
+    if horizon and 0 < after < horizon.until:
+        text = f"`compact` dropped the deletions up to change {horizon.until}. To be sure of a copy, start from 0."
+        calls.notice("history-dropped", text, warning=True)
     asked = filters.make_filter(
         store,
         namespace=namespace,

@@ -2,6 +2,7 @@
 
 from kgraph import calls
 from kgraph.errors import Ambiguous
+from kgraph.memories import compaction
 from kgraph.model import Memory, Ref
 from kgraph.store import references
 from kgraph.store.changes import JournalChange, decode
@@ -60,4 +61,8 @@ def history(
             calls.notice(
                 "deleted", f"Version {found[-1].version} was deleted at {known[-1].time:%Y-%m-%d %H:%M} UTC."
             )
+    if found and found[0].version > 1 and (horizon := compaction.horizon(store)):
+        calls.notice(
+            "history-dropped", f"`compact` dropped the history before {horizon.time:%Y-%m-%d %H:%M} UTC."
+        )
     return found

@@ -8,6 +8,7 @@ from typing import Generic
 
 from kgraph.clock import from_micros, micros
 from kgraph.errors import InvalidInput
+from kgraph.memories import compaction
 from kgraph.store.pool import Pool, T
 from kgraph.store.store import Store
 
@@ -25,6 +26,12 @@ class Replays(Generic[T]):
     def _find_position(self, time: datetime, latest: int) -> int:
         journal = self._store.journal
         position = min(journal.number_at(micros(time)), latest)
+        horizon = compaction.horizon(self._store)
+        if horizon and position < horizon.until:
+            raise InvalidInput(
+                f"as_of: `compact` dropped the history before {horizon.time:%Y-%m-%d %H:%M:%S} UTC. Ask for that "
+                "time or a later one, or restore an older backup into another store."
+            )
         if position == 0:
             first = next(journal.blocks(0, min(1, latest)), None)
             began = (

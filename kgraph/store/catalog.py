@@ -25,6 +25,7 @@ from kgraph.model import (
     number,
 )
 from kgraph.relations import STRUCTURAL
+from kgraph.store.catalog_rows import EDGE_JSON
 from kgraph.store.catalog_tables import (
     AMONG,
     DECODERS,
@@ -40,11 +41,11 @@ from kgraph.store.facets import facets
 from kgraph.store.occurrence_notes import SHOWN, from_note
 from kgraph.store.paging import Window
 
-_LATEST_LINKS = """
-SELECT group_concat(record) FROM (
-    SELECT * FROM (SELECT record FROM edges WHERE source = ? AND relation NOT IN ('mentions', 'anchored-to')
+_LATEST_LINKS = f"""
+SELECT group_concat({EDGE_JSON}) FROM (
+    SELECT * FROM (SELECT * FROM edges WHERE source = ? AND relation NOT IN ('mentions', 'anchored-to')
         ORDER BY target DESC LIMIT ?)
-    UNION ALL SELECT * FROM (SELECT record FROM edges WHERE target = ? ORDER BY n DESC LIMIT ?)
+    UNION ALL SELECT * FROM (SELECT * FROM edges WHERE target = ? ORDER BY n DESC LIMIT ?)
 )"""
 
 
@@ -301,6 +302,9 @@ class Catalog(Tables):
     def numbered(self, numbers: Sequence[int]) -> list[Memory]:
         return self._select(Memory, f"n {AMONG}", as_json(numbers))
 
+    def numbered_between(self, first: int, last: int) -> list[Memory]:
+        return self._select(Memory, "n BETWEEN ? AND ?", first, last)
+
     def matching(self, chosen: Filter, limit: int | None = None) -> list[Memory]:
         return self._select(Memory, *chosen._sql(), limit=limit)
 
@@ -511,8 +515,8 @@ class Catalog(Tables):
         each = "json_each(?) CROSS JOIN notes ON topic = ? AND name > value AND name < value || char(127)"
         return self._select(Note, f"n IN (SELECT n FROM {each})", as_json([*starts]), topic)
 
-    def count_notes(self, topic: str) -> int:
-        return self._count(Note, "topic = ?", topic)
+    def count_notes(self, *topics: str) -> int:
+        return self._count(Note, _one_of("topic", topics), *topics)
 
     def notes_about(self, memory: str) -> list[Note]:
         return self._select(Note, "n IN (SELECT note FROM subjects WHERE memory = ?)", number(memory))

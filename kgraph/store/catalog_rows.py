@@ -4,6 +4,7 @@ A field that has a column is kept only there. `rest` has the others, as JSON wit
 """
 
 import functools
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -11,17 +12,17 @@ from typing import Any
 import msgspec
 
 from kgraph.clock import micros
-from kgraph.model import DEFAULT_DECAY, Edge, Gap, Memory, is_mention, number
+from kgraph.model import DEFAULT_DECAY, Edge, Gap, Memory, is_mention, number, numbers_of
 from kgraph.store.facets import facets
 
 _json_lines = msgspec.json.Encoder().encode_lines
+_HEX = re.compile("[0-9a-f]{64}")
 _micros = functools.lru_cache(maxsize=4)(micros)
 
 
 class _MemoryRest(msgspec.Struct, omit_defaults=True, gc=False):
     value: str
     version: int
-    digest: str
     tags: list[str] = []
     metadata: dict[str, Any] = {}
     confidence: float = 1.0
@@ -47,14 +48,15 @@ def _time(column: str) -> str:
 
 MEMORY_JSON = f"""printf(
     '{{"id":"m%016x","namespace":%s,"key":%s,"kind":%s,"tier":%s,"session":%s,"agent":%s,"source":%s,'
-    || '"occurred_at":"%s.%06dZ","created_at":"%s.%06dZ","updated_at":"%s.%06dZ",%s',
+    || '"occurred_at":"%s.%06dZ","created_at":"%s.%06dZ","updated_at":"%s.%06dZ","digest":%s,%s',
     n, json_quote(namespace), json_quote(key), json_quote(kind), json_quote(tier), json_quote(session),
-    json_quote(agent), json_quote(source), {_time("occurred")}, {_time("created")}, {_time("updated")}, substr(rest, 2)
+    json_quote(agent), json_quote(source), {_time("occurred")}, {_time("created")}, {_time("updated")},
+    json_quote(iif(typeof(digest) = 'blob', lower(hex(digest)), digest)), substr(rest, 2)
 )"""
 EDGE_JSON = f"""printf(
     '{{"id":"e%016x","source":"m%016x","target":"m%016x","relation":%s,"confidence":%s,"last_reinforced":"%s.%06dZ"%s',
-    n, source, target, json_quote(relation), confidence, {_time("reinforced")},
-    iif(rest = '{{}}', '}}', ',' || substr(rest, 2))
+    n, source, target, json_quote(relation), confidence, {_time("((n >> 20) * 1000 + reinforced)")},
+    coalesce(',' || substr(rest, 2), '}}')
 )"""
 
 
@@ -64,9 +66,7 @@ def _texts(rests: Sequence[msgspec.Struct]) -> list[str]:
 
 def memory_rows(memories: Sequence[Memory]) -> list[tuple[Any, ...]]:
     rests = [
-        _MemoryRest(
-            m.value, m.version, m.digest, m.tags, m.metadata, m.confidence, m.expires_at, m.witness_id
-        )
+        _MemoryRest(m.value, m.version, m.tags, m.metadata, m.confidence, m.expires_at, m.witness_id)
         for m in memories
     ]
     return [
@@ -74,13 +74,17 @@ def memory_rows(memories: Sequence[Memory]) -> list[tuple[Any, ...]]:
             *(number(m.id), m.namespace, m.key, m.kind, m.tier, m.session, int(is_mention(m))),
             *(_micros(m.occurred_at), _micros(m.created_at), m.expires_at and micros(m.expires_at)),
             *(len(m.value.encode()), _micros(m.updated_at), m.agent, m.source, facets(m.metadata), rest),
+            bytes.fromhex(m.digest) if _HEX.fullmatch(m.digest) else m.digest,
         )
         for m, rest in zip(memories, _texts(rests), strict=True)
     ]
 
 
 def edge_rows(edges: Sequence[Edge]) -> list[tuple[Any, ...]]:
-    """The confidence is text, because SQLite would print only 15 digits of a number."""
+    """The confidence is text, because SQLite would print only 15 digits of a number.
+
+    `reinforced` counts from the time in the id, which mostly makes it short. `rest` is NULL if it is empty.
+    """
     rests = [
         _EdgeRest(
             None if e.decay == DEFAULT_DECAY else e.decay,
@@ -94,7 +98,14 @@ def edge_rows(edges: Sequence[Edge]) -> list[tuple[Any, ...]]:
         for e in edges
     ]
     confidences = _json_lines([e.confidence for e in edges]).decode().split()
-    return [
-        (number(e.id), number(e.source), number(e.target), e.relation, sure, _micros(e.last_reinforced), rest)
-        for e, sure, rest in zip(edges, confidences, _texts(rests), strict=True)
-    ]
+    numbers = numbers_of([e.id for e in edges])
+    columns = (
+        numbers,
+        numbers_of([e.source for e in edges]),
+        numbers_of([e.target for e in edges]),
+        [e.relation for e in edges],
+        confidences,
+        [_micros(e.last_reinforced) - (n >> 20) * 1000 for e, n in zip(edges, numbers, strict=True)],
+        [None if rest == "{}" else rest for rest in _texts(rests)],
+    )
+    return list(zip(*columns, strict=True))

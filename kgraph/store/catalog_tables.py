@@ -28,7 +28,7 @@ _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS memories (
     n INTEGER PRIMARY KEY, namespace TEXT, key TEXT, kind TEXT, tier TEXT, session TEXT, mention INTEGER,
     occurred INTEGER, created INTEGER, expires INTEGER, bytes INTEGER, updated INTEGER, agent TEXT, source TEXT,
-    facets TEXT, rest TEXT, record TEXT AS ({MEMORY_JSON}), UNIQUE (key, namespace)
+    facets TEXT, rest TEXT, digest BLOB, UNIQUE (key, namespace)
 );
 -- It holds what filters and orders read, so that a list is found and counted without reading the records.
 CREATE INDEX IF NOT EXISTS memories_by_namespace ON memories (
@@ -45,7 +45,7 @@ CREATE TABLE IF NOT EXISTS deleted (n INTEGER PRIMARY KEY, namespace TEXT, key T
 CREATE INDEX IF NOT EXISTS deleted_by_key ON deleted (key);
 CREATE TABLE IF NOT EXISTS edges (
     n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, confidence TEXT, reinforced INTEGER,
-    rest TEXT, record TEXT AS ({EDGE_JSON})
+    rest TEXT
 );
 CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, topic TEXT, name TEXT, record TEXT, UNIQUE (topic, name));
 CREATE TABLE IF NOT EXISTS subjects (memory INTEGER, note INTEGER, PRIMARY KEY (memory, note)) WITHOUT ROWID;
@@ -80,6 +80,7 @@ DECODERS: dict[type, msgspec.json.Decoder[Any]] = {
     Note: msgspec.json.Decoder(list[Note]),
 }
 _TABLES = {Memory: "memories", Edge: "edges", Note: "notes"}
+_JSON = {Memory: MEMORY_JSON, Edge: EDGE_JSON, Note: "record"}
 R = TypeVar("R", Memory, Edge, Note)
 
 
@@ -213,6 +214,11 @@ class Tables(View):
             if not self.occurrence_counts[edge]:
                 del self.occurrence_counts[edge]
 
+    def shrink(self) -> bool:
+        with self._lock:
+            self._db.executescript("VACUUM")
+        return True
+
     def save(self) -> None:
         """The only commit. In between, the file changes only when the cache overflows."""
         with self._lock:
@@ -243,7 +249,8 @@ class Tables(View):
     def _records(self, kind: type[R], numbers: list[int]) -> list[R]:
         found: list[R] = []
         # One row per page: each row fetched would give up the GIL, and wait for it while an import runs.
-        query = f"SELECT group_concat(record) FROM (SELECT record FROM {_TABLES[kind]} WHERE n {AMONG} ORDER BY n)"
+        rows = f"SELECT {_JSON[kind]} AS record FROM {_TABLES[kind]} WHERE n {AMONG} ORDER BY n"
+        query = f"SELECT group_concat(record) FROM ({rows})"
         for start in range(0, len(numbers), 500):
             found += DECODERS[kind].decode(
                 f"[{self._rows(query, as_json(numbers[start : start + 500]))[0][0]}]"
@@ -270,7 +277,7 @@ class Tables(View):
         """`_select` in one query, for a look-up that can only match a handful."""
         if not self.last_number:  # A first import looks up each of its keys several times.
             return []
-        query = f"SELECT group_concat(record) FROM {_TABLES[kind]} WHERE {where}"
+        query = f"SELECT group_concat({_JSON[kind]}) FROM {_TABLES[kind]} WHERE {where}"
         ((text,),) = self._rows(query, *parameters)
         return DECODERS[kind].decode(f"[{text}]") if text else []
 
@@ -286,7 +293,7 @@ class Tables(View):
 
     def lines(self, kind: type[R]) -> Iterator[bytes]:
         """Every record as it is kept, in pages of JSON with one on each line."""
-        page = f"SELECT n, record FROM {_TABLES[kind]} WHERE n > ? ORDER BY n LIMIT ?"
+        page = f"SELECT n, {_JSON[kind]} AS record FROM {_TABLES[kind]} WHERE n > ? ORDER BY n LIMIT ?"
         query = f"SELECT max(n), CAST(group_concat(record, char(10)) AS BLOB) FROM ({page})"
         last, count = -1, 500
         while (row := self._rows(query, last, count)[0])[1]:

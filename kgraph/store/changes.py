@@ -20,6 +20,8 @@ SALT_BYTES = 16
 ERASURE = "erasure"
 #: The topic of the note that `compact` leaves: up to which number the changes that no longer stood were dropped.
 COMPACTION = "compaction"
+#: Such notes speak of one journal's numbers, and so are never exported or imported.
+ORDERS = (ERASURE, COMPACTION)
 #: The action of a block that holds many changes.
 BATCH = "batch"
 _NAMES = {Memory: "memory", Edge: "edge", Note: "note"}

@@ -6,7 +6,6 @@ came between has touched the same records, it is drafted again.
 """
 
 import contextlib
-import shutil
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -16,11 +15,11 @@ from typing import Any, TypeVar, cast
 
 from kgraph import calls
 from kgraph.errors import Unavailable
-from kgraph.model import Edge, Memory, Stored, number
+from kgraph.model import Edge, Memory, Stored, is_mention, number
 from kgraph.spool import Piece, Spool
-from kgraph.store import batches, occurrence_notes
+from kgraph.store import batches, occurrence_notes, unembedded
 from kgraph.store.chain import Staged
-from kgraph.store.changes import COMPACTION, ERASURE, Embedding, Head, JournalChange
+from kgraph.store.changes import ORDERS, Embedding, Head, JournalChange
 from kgraph.store.journal import Commit
 from kgraph.store.sqlite_journal import SqliteJournal
 from kgraph.store.store import Store
@@ -62,8 +61,7 @@ class Draft(Transaction):
         self._new_vectors: list[Embedding] = []
         #: For the search indexes: the numbers of the memories that it has put, and those that it has deleted.
         self._put, self._deleted = array("q"), list[Memory]()
-        self._embedded = 0
-        self._is_adopted = False
+        self._is_unembedded = self._is_adopted = False
         self._reply = b""
 
     def spill(self, new: Sequence[Stored] = ()) -> None:
@@ -76,11 +74,16 @@ class Draft(Transaction):
         self._touched.update(each.record.id for each in self.changes if not self._is_own(each.record.id))
         self._put.extend(number(memory.id) for memory in delta.memories)
         self._deleted += delta.deleted_memories
-        self._embedded += len(self.embeddings)
+        self._is_unembedded = self._is_unembedded or self._lacks_vectors(delta.memories)
         self._new_vectors += [each for each in self.embeddings if not self._is_own(each.memory)]
         self._journal.stage([each for each in self.embeddings if self._is_own(each.memory)], self._below)
         self._head = self._head._replace(number=self._head.number + len(changes))
         self._forget()
+
+    def _lacks_vectors(self, memories: list[Memory]) -> bool:
+        given = {each.memory for each in self.embeddings}
+        wanting = [each for each in memories if each.id not in given and not is_mention(each)]
+        return len(wanting) > len(unembedded.in_spans(self.catalog, wanting))
 
     def adding_edges(self, count: int) -> contextlib.AbstractContextManager[None]:
         if count < self.catalog.total(Edge):
@@ -113,7 +116,7 @@ class Draft(Transaction):
             if record.relation == "supersedes":  # Together they could close a circle.
                 rivals += [edge for edges in known.successions.values() for edge in edges]
             return self._wrote(*rivals) or self._has_deleted([record.source, record.target])
-        if record.topic in (ERASURE, COMPACTION):
+        if record.topic in ORDERS:
             return True
         if any(occurrence_notes.edge_of(each) in self._touched for each in occurrence_notes.among([record])):
             return True
@@ -141,7 +144,7 @@ class Draft(Transaction):
             packed,
             ending.now,
             request,
-            len(self._put) > self._embedded,
+            self._is_unembedded,
             self.adopt,
             self.update_search,
         )
@@ -175,8 +178,7 @@ class Draft(Transaction):
         self._spool.close()
         if not self._is_adopted:
             self.catalog.close()
-            if self._folder:
-                shutil.rmtree(self._folder, ignore_errors=True)
+            self.store.catalog_follower.remove_copy()
             with contextlib.suppress(Unavailable):  # The next draft or the next opening tries again.
                 self._journal.drop_staged()
 

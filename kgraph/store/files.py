@@ -17,7 +17,7 @@ import xxhash
 
 #: On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these change nothing.
 FULL_SYNC = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;"
-_ROWS_AT_ONCE = 250
+_ROWS_AT_ONCE = 500
 
 
 def sync(descriptor: int) -> None:

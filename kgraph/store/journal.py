@@ -69,6 +69,17 @@ class Journal(Protocol):
     def _opened(self) -> "functools._lru_cache_wrapper[list[Entry]]":
         return functools.lru_cache(_BATCHES_KEPT_OPEN)(functools.partial(entries_of, codec=self.codec))
 
+    def drop(self, numbers: Sequence[int], unwanted: Callable[[Entry], bool]) -> None:
+        """Take the unwanted changes' bodies out of these blocks, to make room."""
+
+        def edit(block: Block) -> bytes | None:
+            return (
+                batches.without(block, self.codec, unwanted, purge=False) if block.action == BATCH else None
+            )
+
+        self.rewrite(numbers, edit)
+        self._opened.cache_clear()
+
     def _erase_from_batches(self, memories: Sequence[str], until: int) -> None:
         doomed = set(memories)
 
@@ -92,6 +103,9 @@ class Journal(Protocol):
     def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
         """Those of the (memory id, stamp) pairs that are kept."""
 
+    def embedded(self, memories: Sequence[str]) -> set[str]:
+        """Those of the memories for which anything is kept among the embeddings."""
+
     def all_embeddings(self) -> Iterator[Embedding]: ...
 
     def save_embeddings(self, embeddings: Iterable[Embedding]) -> None:
@@ -109,6 +123,9 @@ class Journal(Protocol):
 
     def lease(self, name: str, seconds: float) -> bool:
         """Take or renew the right to do a background job that only one process should do."""
+
+    def shrink(self) -> None:
+        """Give unused space on this machine's disk back."""
 
     def size(self) -> int:
         """Bytes on this machine's disk."""

@@ -32,20 +32,20 @@ class Embedded:
         self._written = False
         if store.views:
             self._worker = Worker("graph", self._follower.current, delay=_FOLLOW_DELAY)
-            store.on_commit(lambda _: self._wake())
+            store.on_commit(lambda commit: self._wake(at_once=commit.staged is not None))
 
     def start(self) -> None:
         if self._worker:
             self._worker.start()
 
-    def _wake(self) -> None:
+    def _wake(self, *, at_once: bool) -> None:
         self._written = True
         if self._worker:
-            self._worker.wake()
+            self._worker.wake(at_once=at_once)
 
     def recover(self) -> None:
         if self._store.catalog_follower.was_behind and self._store.acknowledged:
-            self._wake()
+            self._wake(at_once=True)
 
     def _open(self, folder: Path | None) -> KuzuGraph:
         from kgraph.store.kuzu_graph import KuzuGraph

@@ -3,6 +3,7 @@
 import functools
 import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
 import os
+import re
 import resource
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -17,8 +18,8 @@ from kgraph.model import Edge, Memory, Note, number
 from kgraph.store import files, occurrence_notes
 from kgraph.store.database import cypher_file
 from kgraph.store.kuzu_reader import KuzuReader
-from kgraph.store.kuzu_tables import edge_table, memory_table, occurrence_table
-from kgraph.store.views import Delta, Snapshot, View
+from kgraph.store.kuzu_tables import edge_table, is_unused, memory_table, occurrence_table
+from kgraph.store.views import MANY_DELETED, Delta, Snapshot, View
 
 _BUFFER_POOL = 512 << 20
 _MAPPING = 1 << 36
@@ -30,7 +31,10 @@ _COPIED_PER_INSERT, _MOST_INSERTS = 50_000, 3_000
 _COPY_BYTES = 160 << 20
 #: Kùzu never gives space back. It is rebuilt once it is this many times the size of what it holds, plus the slack.
 _WEAR, _SLACK = 3, 48 << 20
+#: Deleting makes its file grow, so it is also rebuilt when this share of it goes at once.
+_DELETED_SHARE = 0.01
 _WEIGHT = "weight.json"
+_ADDED_COLUMN = re.compile(r"ALTER TABLE Link ADD (\w+)")
 _lines = msgspec.json.Encoder().encode_lines
 
 
@@ -77,6 +81,9 @@ class KuzuGraph(View, KuzuReader):
         #: Bytes on disk: when it was built, and now.
         self._built: int = weight.get("built", 0)
         self._size = 0
+        self._is_hollow = False
+        #: During a load, the statements that add the columns which Link does not have yet.
+        self._missing: dict[str, str] = {}
 
     def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
         with self._connected() as connection:
@@ -84,7 +91,10 @@ class KuzuGraph(View, KuzuReader):
 
     def load(self, snapshot: Snapshot) -> None:
         for statement in cypher_file("kuzu", "schema").split(";")[:-1]:
-            self._execute(statement)
+            if added := _ADDED_COLUMN.search(statement):
+                self._missing[added[1]] = statement
+            else:
+                self._execute(statement)
         numbers: list[pa.Array] = []
 
         def memories() -> Iterator[pa.Table]:
@@ -94,6 +104,7 @@ class KuzuGraph(View, KuzuReader):
 
         self._copy("Memory", memories())
         self._copy("Link", _between(numbers, map(edge_table, snapshot.lines(Edge))))
+        self._add_columns(list(self._missing))
         self._copy("Occurrence", map(occurrence_table, snapshot.occurrences()))
         if self._folder and self._live > _COPY_BYTES // 8:
             # Only closing gives back the memory that COPY took.
@@ -102,6 +113,10 @@ class KuzuGraph(View, KuzuReader):
             self._database = self._open()
         pa.default_memory_pool().release_unused()
         self._built = self._measure()
+
+    def _add_columns(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._execute(self._missing.pop(name))
 
     def _measure(self) -> int:
         return files.size_of(self._folder) if self._folder else 0
@@ -113,7 +128,11 @@ class KuzuGraph(View, KuzuReader):
         def flush() -> None:
             rows = pa.concat_tables(held).combine_chunks()
             held.clear()
-            self._execute(f"COPY {table} FROM $rows", {"rows": rows})
+            if table == "Link":
+                self._add_columns([name for name in self._missing if not is_unused(rows, name)])
+                rows = rows.drop_columns(list(self._missing))
+            names = ", ".join(rows.column_names[2 if table == "Link" else 0 :])
+            self._execute(f"COPY {table}({names}) FROM $rows", {"rows": rows})
 
         for page in pages:
             self._count(page)
@@ -130,7 +149,7 @@ class KuzuGraph(View, KuzuReader):
         self._live += rows.nbytes
 
     def apply(self, delta: Delta) -> None:
-        last = self._last
+        last, live = self._last, self._live
         if gone := [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= last]:
             one = "MATCH (:Memory {id: $source})-[e:Link]->() WHERE e.n = $n DELETE e"
             many = "MATCH ()-[e:Link]->() WHERE e.n = n DELETE e"
@@ -139,6 +158,8 @@ class KuzuGraph(View, KuzuReader):
             one = "MATCH (m:Memory {id: $id}) DETACH DELETE m"
             many = "MATCH (m:Memory) WHERE m.n = n DETACH DELETE m"
             self._delete(memory_table(_lines(deleted)), ["id"], one, many)
+        is_many = len(delta.deleted_memories) + len(delta.deleted_edges) >= MANY_DELETED
+        self._is_hollow |= is_many and live - self._live > live * _DELETED_SHARE
         if changed := [memory for memory in delta.memories if number(memory.id) <= last]:
             self._merge("Memory", memory_table(_lines(changed)))
         if new := [memory for memory in delta.memories if number(memory.id) > last]:
@@ -196,7 +217,10 @@ class KuzuGraph(View, KuzuReader):
 
     def worn(self) -> bool:
         grown = self._size > max(self._live * _WEAR, self._built * 2) + _SLACK
-        return grown or self._stale > self._live + _SLACK // _WEAR
+        return self._is_hollow or grown or self._stale > self._live + _SLACK // _WEAR
+
+    def shrink(self) -> bool:
+        return not self._stale and self._measure() <= self._built * 1.05
 
     def save(self) -> None:
         assert self._folder

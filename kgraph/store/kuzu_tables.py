@@ -99,6 +99,16 @@ def edge_table(lines: bytes) -> pa.Table:
     return pa.table(columns)
 
 
+def is_unused(edges: pa.Table, name: str) -> bool:
+    """Whether no edge has anything in this column."""
+    column = edges[name]
+    if name == "gaps_us":
+        return not any(len(chunk.values) for chunk in column.chunks)
+    if name == "metadata":
+        return bool(column.unique().equals(pa.array(["{}"], _TEXT)))
+    return bool(column.null_count == len(column))
+
+
 def occurrence_table(notes: list[Note]) -> pa.Table:
     seen = [from_note(note) for note in notes]
     columns = {

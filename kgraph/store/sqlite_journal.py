@@ -1,6 +1,7 @@
 """The journal of an embedded store: one SQLite file, and the only one that has to survive."""
 
 import itertools
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -284,6 +285,10 @@ class SqliteJournal(Journal):
             found += (self._embedding(*row) for row in self._rows(query, *values))
         return found
 
+    def embedded(self, memories: Sequence[str]) -> set[str]:
+        query = "SELECT group_concat(memory, ' ') FROM embeddings WHERE memory IN (SELECT value FROM json_each(?))"
+        return set((self._rows(query, json.dumps(memories))[0][0] or "").split())
+
     def all_embeddings(self) -> Iterator[Embedding]:
         query, last = "SELECT rowid, memory, body FROM embeddings WHERE rowid > ? ORDER BY rowid LIMIT ?", 0
         while rows := self._rows(query, last, _PAGE):
@@ -327,8 +332,10 @@ class SqliteJournal(Journal):
             db.execute(
                 "UPDATE replies SET body = x''"
             )  # The request ids stay, so that no retry applies twice.
+        self.shrink()  # Page splits leave copies of rows in unused space, and the write-ahead log holds old pages.
+
+    def shrink(self) -> None:
         with self._write_lock, self._read_lock, _translated(self.path):
-            # Page splits leave copies of rows in unused space, and the write-ahead log holds old pages.
             self._writer.execute("VACUUM")
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

@@ -75,6 +75,7 @@ class Store:
         self.catalog_follower = Follower(
             self, Catalog, self.views and self.views / "catalog", catalog_tables.SIGNATURE, None
         )
+        self.catalog_follower.remove_copy()  # A kill may have left one.
         self.followers["catalog"] = self.catalog_follower
         self._succession = threading.Lock()
         self._successors = Successors(self.catalog, self.now())

@@ -90,7 +90,7 @@ class Transaction:
     def is_new(self, record_id: str) -> bool:
         return number(record_id) > self._last_stored
 
-    def _is_pending(self, record_id: str) -> bool:
+    def is_pending(self, record_id: str) -> bool:
         """Whether the catalogue cannot know of it."""
         return number(record_id) > self.catalog.last_number
 
@@ -155,7 +155,7 @@ class Transaction:
     def edge(self, source: str, relation: str, target: str) -> Edge | None:
         if known := self._triples.get((source, relation, target)):
             return self._records[known]  # type: ignore[no-any-return]
-        if self._is_pending(source) or self._is_pending(target):
+        if self.is_pending(source) or self.is_pending(target):
             return None
         return self.catalog.edge(source, relation, target)
 
@@ -169,7 +169,7 @@ class Transaction:
         return show_edge(edge, self.now, *names, self.occurrences.shown(edge.id))
 
     def edges_of(self, memory: str) -> list[Edge]:
-        stored = [] if self._is_pending(memory) else self.catalog.edges_of(memory)
+        stored = [] if self.is_pending(memory) else self.catalog.edges_of(memory)
         return self._overlaid(stored, [each for each in self._attached.get(memory, ()) if each[0] == "e"])
 
     def has_edges(self, memory: str) -> bool:

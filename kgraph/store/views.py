@@ -1,5 +1,6 @@
 """Views: everything that can be rebuilt from the journal, and the follower that keeps one current."""
 
+import math
 import shutil
 import threading
 import time
@@ -16,9 +17,10 @@ from kgraph.store import files
 from kgraph.store.changes import JournalChange
 from kgraph.store.lock import ReadWriteLock
 
-_MARK = "saved.json"
+_MARK, _COPY = "saved.json", ".draft"
 #: A view is saved once the work that a kill would undo has taken this many times as long as saving it, and this long.
 _SAVE_RATIO, _SAVE_SECONDS = 4, 0.25
+MANY_DELETED = 200
 
 
 class Moved(Exception):
@@ -91,6 +93,10 @@ class View:
     def worn(self) -> bool:
         """Whether overwriting has left so much waste that it should be rebuilt."""
         return False
+
+    def shrink(self) -> bool:
+        """Give back the space of what was overwritten or deleted. False if only rebuilding can."""
+        return True
 
     def save(self) -> None:
         """Bring the files up to date. Until the next time, leave them alone if possible: other files are scratch."""
@@ -175,18 +181,23 @@ class Follower(Generic[V]):
             if self._closed:
                 raise Unavailable("The store has been closed. Open it again.")
             # A full disk must not stop reads, so the last try keeps the view in memory.
-            for folder in (self.folder, self.folder):
+            for _ in range(2):
                 try:
-                    return self._advance(target, folder)
+                    return self._advance_until_still(target, self.folder)
                 except (Damaged, Refused, Unavailable):
                     raise
-                except Moved:  # The catalogue was discarded while this view was loaded from it.
-                    self.discard()
                 except Exception as error:  # noqa: BLE001 (whatever broke the view, the journal can rebuild it)
                     self.fault = f"{type(error).__name__}: {error}"[:300]
                     log.info("Rebuilding a view after %s", type(error).__name__)
                     self.discard()
-            return self._advance(target, None)
+            return self._advance_until_still(target, None)
+
+    def _advance_until_still(self, target: int, folder: Path | None) -> V:
+        while True:
+            try:
+                return self._advance(target, folder)
+            except Moved:  # The catalogue was discarded or replaced while this view read it.
+                self.discard()
 
     def _advance(self, target: int, folder: Path | None) -> V:
         view = self._view or self._open(folder)
@@ -228,6 +239,13 @@ class Follower(Generic[V]):
             self._write_mark(folder)
             self._saving, self._unsaved = time.perf_counter() - start, 0.0
 
+    def shrink(self) -> None:
+        with self._advancing:
+            if not self.current().shrink():
+                self.discard()
+                self.current()
+            self.save()
+
     def _own_folder(self) -> Path | None:
         """Where the view can be saved, if it can."""
         is_whole = self._lacking is not self._view
@@ -238,10 +256,13 @@ class Follower(Generic[V]):
         if not (folder := self._own_folder()):
             return None
         self.save()
-        copy = folder.with_suffix(".draft")
-        shutil.rmtree(copy, ignore_errors=True)
-        copy.mkdir(0o700)
-        return copy
+        self.remove_copy()
+        folder.with_suffix(_COPY).mkdir(0o700)
+        return folder.with_suffix(_COPY)
+
+    def remove_copy(self) -> None:
+        if self.folder and self.folder.with_suffix(_COPY).exists():
+            shutil.rmtree(self.folder.with_suffix(_COPY), ignore_errors=True)
 
     def adopt(self, view: V, folder: Path | None, position: int) -> None:
         """Take another view, which is whole up to that position, in the place of this one."""
@@ -290,6 +311,8 @@ class Follower(Generic[V]):
             try:
                 view.apply(delta)
                 self.position = position
+                if len(delta.deleted_memories) + len(delta.deleted_edges) >= MANY_DELETED:
+                    self._unsaved = math.inf  # Saving gives their space back.
             except BaseException:  # Ctrl-C too: half a delta must be neither read nor saved.
                 self.discard()
                 raise

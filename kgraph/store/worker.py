@@ -52,7 +52,7 @@ class Worker:
         self, name: str, job: Callable[[], object], *, delay: float = 0, every: float | None = None
     ) -> None:
         self._job, self._delay, self._every = job, delay, every
-        self._woken = threading.Event()
+        self._woken, self._hurried = threading.Event(), threading.Event()
         #: Long jobs should return soon after this is set.
         self.stopping = threading.Event()
         #: What went wrong the last time, if anything.
@@ -70,7 +70,9 @@ class Worker:
                 self._thread.start()
                 _workers.add(self)
 
-    def wake(self) -> None:
+    def wake(self, *, at_once: bool = False) -> None:
+        if at_once:
+            self._hurried.set()
         self._woken.set()
         if not self.started:
             self.start()
@@ -78,9 +80,9 @@ class Worker:
     def _run(self) -> None:
         while True:
             self._woken.wait(self._every)
-            if self.stopping.wait(self._delay):
-                return
+            self._hurried.wait(self._delay)
             self._woken.clear()
+            self._hurried.clear()
             try:
                 if not self.stopping.is_set():
                     self._job()
@@ -99,5 +101,6 @@ class Worker:
         with self._starting:
             self.stopping.set()
         self._woken.set()
+        self._hurried.set()
         if self.started and self._thread is not threading.current_thread():
             self._thread.join()

@@ -1,4 +1,4 @@
-"""Commands for patterns, feedback, routing tasks and consolidation."""
+"""Commands for patterns, feedback, routing tasks, consolidation and compaction."""
 
 from argparse import ArgumentTypeError
 from typing import Any
@@ -101,3 +101,9 @@ def consolidate(cli: Invocation, report: dict[str, Any]) -> str:
     if report["duplicates"]:
         lines.append("Where two of those are one thing, join them: kgraph merge KEEP OTHER")
     return "\n".join(lines) or "Nothing to consolidate."
+
+
+@call("compact", "compact", example="kgraph compact --before 2026-01-01")
+def compact(cli: Invocation, report: dict[str, Any]) -> str:
+    """Give unused disk space back and, only with --before, drop the history up to a date."""
+    return f"The store took {text.size(report['bytes_before'])}, and now takes {text.size(report['bytes_after'])}."

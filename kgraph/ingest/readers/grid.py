@@ -23,6 +23,8 @@ _TOTAL = re.compile(r"(?i:(?:grand |sub-? ?)?totals?|sum|summe|gesamt)(?: ?\(.{1
 _STATISTIC = re.compile(
     r"(?i)(?:average|avg|mean|median|count|totals? (?:min(?:ute)?s|hours|downtime|cost|\w+s)):?"
 )
+#: A quick first test: each of those labels has one of these.
+_SUMMING = re.compile("(?i)total|sum|gesamt|av|me|count")
 _FIGURE = re.compile(r"[-+$€£ ]*(\d[\d.,: ]*)?(%|[$€£]|(?<=[\d ])[A-Za-z]{1,12})?")
 
 
@@ -63,18 +65,20 @@ def add_rows(
 ) -> Batch:
     """A row may be shorter than the header."""
     header = distinct(names)
-    named: Iterable[tuple[int, dict[str, Any]]] = (
-        (place, dict(zip(header, row, strict=False))) for place, row in rows
-    )
     if names != spreadsheet.COLUMNS:
-        named = _without_totals(batch, Header(header, layout), named)
-    return Table(batch, layout).add_all(named, total)
+        texts = [header.index(column) for column in Header(header, layout).text_columns()]
+        rows = _without_totals(batch, texts, rows)
+    return Table(batch, layout).add_all(rows, total, header)
 
 
 def _without_totals(
-    batch: Batch, header: Header, rows: Iterable[tuple[int, dict[str, Any]]]
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    texts = header.text_columns()
+    batch: Batch, texts: list[int], rows: Iterable[tuple[int, Sequence[Any]]]
+) -> Iterator[tuple[int, Sequence[Any]]]:
+    """`texts` are the places of the columns that may hold a row's text."""
+
+    def text_of(row: Sequence[Any]) -> Any:
+        return next((row[column] for column in texts if column < len(row) and is_filled(row[column])), None)
+
     count, total, left_out, above = 0, 0.0, [], math.inf
     for place, row in rows:
         if place > above + 1 and _is_header(row):
@@ -82,13 +86,13 @@ def _without_totals(
                 f"{batch.describe(place)} starts a second table. Give each its own file or sheet."
             )
         above = place
-        text = next((row[column] for column in texts if is_filled(row.get(column))), None)
-        if _is_total(list(row.values()), text, (count, total)):
+        label = next(filter(is_filled, row), None)
+        if isinstance(label, str) and _SUMMING.search(label) and _is_total(row, text_of(row), (count, total)):
             left_out.append(place)
         else:
             count += 1
             if not math.isnan(total):
-                total += _amount(text)
+                total += _amount(text_of(row))
             yield place, row
     if left_out:
         more = f", as were {len(left_out) - 1:,} more" if left_out[1:] else ""
@@ -96,17 +100,15 @@ def _without_totals(
         calls.notice("total-row", text, count=len(left_out))
 
 
-def _is_header(row: dict[str, Any]) -> bool:
-    found = [field_name(str(cell)[:40]) for cell in row.values() if is_filled(cell)]
+def _is_header(row: Sequence[Any]) -> bool:
+    found = [field_name(str(cell)[:40]) for cell in row if is_filled(cell)]
     return any(one in found and other in found for one, other in (("key", "value"), *ENDS))
 
 
-def _is_total(row: list[Any], text: Any, sums: tuple[int, float]) -> bool:
+def _is_total(row: Sequence[Any], text: Any, sums: tuple[int, float]) -> bool:
     """A label such as `Total`, and figures. For a text it has at most the count or sum of those above."""
     filled = filter(is_filled, row)
-    label = next(filled, None)
-    if not isinstance(label, str):
-        return False
+    label = next(filled)
     is_statistic = text is None and _STATISTIC.fullmatch(label.strip())
     if not (is_statistic or _TOTAL.fullmatch(label.strip())):
         return False

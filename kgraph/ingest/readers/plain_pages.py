@@ -14,14 +14,14 @@ from kgraph.ingest.readers.columns import Header, Reading
 from kgraph.ingest.readers.layout import EDGE_FIELDS, MEMORY_FIELDS
 
 #: A page's cells, by the name of their column.
-Cells = dict[Any, list[Any]]
+Cells = dict[Any, Sequence[Any]]
 
 
 def _is_ascii(column: Sequence[Any]) -> bool:
     return set(map(type, column)) == {str} and "".join(column).isascii()
 
 
-def _converted(column: list[Any], field: str, convert: cells.Cell) -> list[Any] | None:
+def _converted(column: Sequence[Any], field: str, convert: cells.Cell) -> Sequence[Any] | None:
     if convert in (cells.name, cells.text) and _is_ascii(column) and all(column):
         found = column
     else:
@@ -81,7 +81,7 @@ def edges(table: Cells, header: Header) -> Columns | None:
     reading = header.edge
     if header.direction or {"key", "value"} <= header.stated.keys():
         return None
-    if not all(all(map(is_filled, table[name])) for name in header.ends[0]):
+    if [reading.fields.get("source"), reading.fields.get("target")] != [[name] for name in header.ends[0]]:
         return None
     needed = ["source", "target", *(["relation"] if "relation" in reading.fields else [])]
     if "namespace" in reading.fields or not (found := _read(table, reading, EDGE_FIELDS, needed)):

@@ -96,17 +96,24 @@ class Table:
         self._links: list[EdgeRow] = []
         self._has_blank_relations = False
 
-    def add_all(self, rows: Iterable[tuple[Place, Any]], total: int | None = None) -> Batch:
+    def add_all(
+        self, rows: Iterable[tuple[Place, Any]], total: int | None = None, names: Sequence[str] = ()
+    ) -> Batch:
+        """With `names`, each row is a list of cells under these, and may be shorter."""
+
+        def named(row: Any) -> Any:
+            return dict(zip(names, row, strict=False)) if names else row
+
         count = 0
         for page, is_full in _in_pages(rows):
             if not count:
-                self.top = [row for _, row in page[:SAMPLE] if isinstance(row, Mapping)]
+                self.top = [named(row) for _, row in page[:SAMPLE] if names or isinstance(row, Mapping)]
             count += len(page)
             check_length(self.batch.origin, count)
             is_long = is_full or count > len(page)
-            if not (is_long and self._add_page(page)):
+            if not (is_long and self._add_page(page, names)):
                 for place, row in page:
-                    self.add(place, row)
+                    self.add(place, named(row))
             if is_long:
                 pages.turn(self.batch)
                 calls.progress("Reading", count, total)
@@ -115,17 +122,20 @@ class Table:
             raise columns.misfit(self.batch.origin, seen, self._layout)
         return self.finish()
 
-    def _add_page(self, page: list[tuple[Place, Any]]) -> bool:
+    def _add_page(self, page: list[tuple[Place, Any]], names: Sequence[str]) -> bool:
         """Add rows column by column, which is many times quicker. False if any of them needs a look of its own."""
         places, rows = zip(*page, strict=True)
-        if set(map(type, rows)) != {dict} or len(set(map(tuple, rows))) > 1:
+        if not names and set(map(type, rows)) == {dict} and len(set(map(tuple, rows))) == 1:
+            names, rows = list(rows[0]), tuple(map(dict.values, rows))
+        if not names or set(map(len, rows)) != {len(names)}:
             return False
-        if self._layout.flattened(rows[0]) is not rows[0]:
+        first = dict(zip(names, rows[0], strict=True))
+        if self._layout.flattened(first) is not first:
             return False
-        table = {name: [row[name] for row in rows] for name in rows[0]}
+        table: plain_pages.Cells = dict(zip(names, zip(*rows, strict=True), strict=True))
         try:
-            header = self._header(rows[0])
-            is_edges = _is_edge(rows[0], header)
+            header = self._header(first)
+            is_edges = _is_edge(first, header)
             reading = header.edge if is_edges else header.memory
             found = (plain_pages.edges if is_edges else plain_pages.memories)(table, header)
         except InvalidInput:
@@ -296,19 +306,21 @@ class Table:
 
 
 def _in_pages(rows: Iterable[tuple[Place, Any]]) -> Iterator[tuple[list[tuple[Place, Any]], bool]]:
-    """Each page, and whether it is full. Its size is judged by every tenth row."""
+    """Each page, and whether it is full. Its size is judged by every fiftieth row."""
     remaining = iter(rows)
     while True:
         page: list[tuple[Place, Any]] = []
         size = 0
         while len(page) < pages.PAGE_ROWS and (size < pages.PAGE_CHARACTERS or len(page) < SAMPLE):
-            if not (more := list(itertools.islice(remaining, min(10, pages.PAGE_ROWS - len(page))))):
+            if not (more := list(itertools.islice(remaining, min(50, pages.PAGE_ROWS - len(page))))):
                 if page:
                     yield page, False
                 return
             page += more
-            if isinstance(row := more[0][1], dict):
-                size += len(more) * sum(map(operator.length_hint, row.values()))
+            if isinstance(row := more[0][1], dict | list | tuple):
+                size += len(more) * sum(
+                    map(operator.length_hint, row.values() if isinstance(row, dict) else row)
+                )
         yield page, True
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kgraph.model import Edge, Memory, Note, Stored
-from kgraph.store.changes import ERASURE, FORMAT_VERSION, JournalChange, memories_of
+from kgraph.store.changes import FORMAT_VERSION, ORDERS, JournalChange, memories_of
 from kgraph.store.witnesses import Signature
 
 FORMAT = "kgraph-export"
@@ -95,7 +95,7 @@ def unique_name(record: Stored) -> tuple[str, ...]:
 
 def from_changes(changes: Iterable[JournalChange], now: datetime) -> Document:
     """The document for a journal. Whatever refers to a memory that is not there is left out."""
-    steps = [change for change in changes if getattr(change.record, "topic", None) != ERASURE]
+    steps = [change for change in changes if getattr(change.record, "topic", None) not in ORDERS]
     last = {change.record.id: change for change in steps}
     live = {identity: change.record for identity, change in sorted(last.items()) if not change.deleted}
     present = [record for record in live.values() if all(each in live for each in memories_of(record))]

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from kgraph import calls
 from kgraph.errors import NotFound
+from kgraph.memories import compaction
 from kgraph.memories.backup.document import ChainHead, Document, ExportedVectors, from_changes
 from kgraph.memories.backup.partial import in_namespace
 from kgraph.memories.entities import NAMED_IN_TEXT
 from kgraph.model import Record
-from kgraph.store.changes import ERASURE, decode, not_embedded, stamp
+from kgraph.store import unembedded
+from kgraph.store.changes import ERASURE, decode, stamp
 from kgraph.store.store import Store
 from kgraph.store.views import Moved
 
@@ -39,9 +41,9 @@ def counts(document: Document) -> Exported:
 
 
 def _whole(store: Store) -> Document:
-    """Only a purge alters the journal up to a fixed change, so writers need not be stopped."""
+    """Only a purge or a compaction alters the journal up to a fixed change, so writers need not be stopped."""
     journal, position = store.journal, store.acknowledged
-    document = from_changes(decode(journal.entries(0, position)), store.now())
+    document = from_changes(decode(compaction.untorn(store, journal.entries(0, position))), store.now())
     if not store.read_only and any(note.data["until"] >= position for note in store.catalog.notes(ERASURE)):
         raise Moved
     head = ChainHead(journal.meta("id") or "", position, store.fingerprint(position) or "")
@@ -65,13 +67,13 @@ def _snapshot(store: Store, document: Document, namespace: str | None, include_v
     journal = store.journal
     if namespace is not None:
         document = _one_namespace(document, namespace)
-    marks = journal.embeddings([not_embedded(memory)[:2] for memory in document.memories])
-    document = replace(document, not_embedded=sorted(mark.memory for mark in marks))
+    marked = unembedded.among(store, document.memories)
+    document = replace(document, not_embedded=sorted(marked))
     if not include_vectors:
         return document
     model = store.embedder.name
     found = journal.embeddings([(memory.id, stamp(model, memory)) for memory in document.memories])
-    if waiting := len(document.memories) - len({each.memory for each in (*found, *marks)}):
+    if waiting := len(document.memories) - len(marked.union(each.memory for each in found)):
         text = f"{waiting:,} memories have not been embedded yet and go without vectors."
         calls.notice("backlog", text, count=waiting)
     return replace(document, vectors=ExportedVectors(model, {each.memory: each.vectors for each in found}))

@@ -14,7 +14,7 @@ from kgraph.memories import fields, proposals, stated_causes, validity
 from kgraph.memories.backup.document import FORMAT, Document, Step, unique_name
 from kgraph.model import DURABLE, NOT_STORED, TIERS, TRACK_RECORD, Edge, Memory, Note, is_placeholder
 from kgraph.relations import DEFAULT, hyphenated
-from kgraph.store.changes import ERASURE, FORMAT_VERSION, memories_of
+from kgraph.store.changes import FORMAT_VERSION, ORDERS, memories_of
 from kgraph.store.occurrence_notes import OCCURRENCE, edge_of, from_note, name_of
 from kgraph.store.references import ALIAS
 
@@ -93,7 +93,7 @@ def _step(step: Step) -> Step:
 
 def _check_note(note: Note) -> None:
     """Notes that later calls rely on must have their shape."""
-    if note.topic == ERASURE:
+    if note.topic in ORDERS:
         raise InvalidInput("topic: an erasure belongs to the store that made it")
     try:
         if note.topic == ALIAS:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -11,6 +11,7 @@ import msgspec
 from kgraph.clock import micros
 from kgraph.model import Edge, Memory, Note, number
 from kgraph.store import occurrence_notes
+from kgraph.store.changes import JournalChange
 from kgraph.store.database import edge_times, gap_times
 from kgraph.store.neo4j.connection import PAGE, Run
 from kgraph.store.views import Delta
@@ -135,6 +136,12 @@ class GraphWriter:
             new = [name for name in wanted.values() if name not in self._types]
             self._types.update(new[: max(0, MAX_TYPES - len(self._types))])
         return {relation: name for relation, name in wanted.items() if name in self._types}
+
+    def make_ends(self, run: Run, changes: Iterable[JournalChange]) -> None:
+        """In a compacted journal, an edge may come before the one version of a memory that is left."""
+        edges = [each.record for each in changes if isinstance(each.record, Edge) and not each.deleted]
+        ends = {number(end) for edge in edges for end in (edge.source, edge.target)}
+        in_pages(run, "UNWIND $rows AS n MERGE (:KgraphMemory {graph: $graph, n: n})", sorted(ends))
 
     def apply(self, run: Run, delta: Delta, newest_edge: int) -> None:
         """No edge in the graph has a greater number than `newest_edge`."""

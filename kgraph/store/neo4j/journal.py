@@ -157,6 +157,7 @@ class Neo4jJournal(Journal):
             state = self.head_node.lock(run)
             if sealed and sealed[0].previous != state.head.hash:
                 raise Conflict(f"Something else has written to {self.connection.name} meanwhile.")
+            self._graph.make_ends(run, changes)
             self._insert(run, state, sealed, Commit(changes, vectors))
 
         self.connection.transaction(work)
@@ -268,6 +269,10 @@ class Neo4jJournal(Journal):
         pages = (wanted[start : start + PAGE] for start in range(0, len(wanted), PAGE))
         return [each for page in pages for each in self._embeddings(match, rows=list(map(list, page)))]
 
+    def embedded(self, memories: Sequence[str]) -> set[str]:
+        query = f"{_OF_MEMORIES} IN $memories RETURN collect(v.memory)"
+        return set(self.connection.read(query, memories=list(memories))[0][0])
+
     def all_embeddings(self) -> Iterator[Embedding]:
         match = f"""{_OF_MEMORIES} >= $memory AND (v.memory > $memory OR v.stamp > $stamp)
             WITH v ORDER BY v.graph, v.memory, v.stamp LIMIT {_EMBEDDINGS_PAGE}"""
@@ -305,6 +310,9 @@ class Neo4jJournal(Journal):
         return bool(
             self.connection.write(_LEASE, name=name, holder=self._holder, milliseconds=seconds * 1000)
         )
+
+    def shrink(self) -> None:
+        """Neo4j uses the space again by itself."""
 
     def size(self) -> int:
         return 0
