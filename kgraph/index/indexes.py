@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kgraph.index.columns import Floats
     from kgraph.index.view import SearchView
 
-SIGNATURE = "search 7"
+SIGNATURE = "search 8"
 #: A search waits a little for a backlog of up to so many memories: to be embedded, or read from the journal.
 SMALL_BACKLOG, _SMALL_TO_READ = 200, 10_000
 _QUERIES_KEPT = 512

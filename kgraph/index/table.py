@@ -21,7 +21,6 @@ from kgraph.model import (
     number,
     status_of,
 )
-from kgraph.store.changes import stamp
 
 NEVER = np.iinfo(np.int64).max
 TYPES = {
@@ -41,7 +40,7 @@ def code(text: str | None) -> int:
 
 
 def text_code(memory: Memory) -> int:
-    return code(stamp("", memory))
+    return code(repr((memory.key, memory.tags, memory.digest)))
 
 
 class FilterTable:

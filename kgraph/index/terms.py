@@ -133,7 +133,8 @@ class Analyzer(dict[str, tuple[str, ...]]):
         if word in STOP_WORDS:
             return word
         stem: Callable[[str], str] = self._stem_russian if _CYRILLIC.match(word) else self._stem
-        return stem(_GERMAN_PLURAL.sub(r"\1", word[:_LONGEST_TERM]))
+        word = word[:_LONGEST_TERM]
+        return stem(word[:-2] if _GERMAN_PLURAL.search(word) else word)
 
     def _name(self, name: str) -> list[str]:
         path = name.replace("\\", "/")

@@ -1,6 +1,8 @@
 """The view that searches read: the table, the keywords and the vectors, kept in step by row."""
 
+import io
 import threading
+import zlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -25,6 +27,7 @@ from kgraph.store.store import Store
 from kgraph.store.views import Delta, Snapshot, View
 
 T = TypeVar("T")
+_TABLE = "table.npz.z"
 _REMEMBERED = 256
 #: Links fade, so even without a write an answer is kept for no longer than this many microseconds.
 _FRESH_FOR = 60_000_000
@@ -63,14 +66,14 @@ class SearchView(View):
         self._vectors: Vectors | None = None
         # A replay of the past may not write to the journal, so it has no originals to rescore with.
         self._compression = "f16" if store.read_only else store.settings.compression
-        self._changed = not (folder and (folder / "table.npz").exists())
+        self._changed = not (folder and (folder / _TABLE).exists())
         if folder and not self._changed:
             self._restore(folder)
         else:
             self.table, self.keywords = FilterTable(Columns.of(table.TYPES)), Keywords({})
 
     def _restore(self, folder: Path) -> None:
-        with np.load(folder / "table.npz") as saved:
+        with np.load(io.BytesIO(zlib.decompress((folder / _TABLE).read_bytes()))) as saved:
             self.table = FilterTable(Columns(dict(saved)))
         postings = (folder / "keywords.bin").read_bytes()
         self.keywords = Keywords(msgspec.msgpack.decode(postings, type=dict[str, bytearray]))
@@ -86,7 +89,9 @@ class SearchView(View):
             if self._changed and (folder := self._folder):
                 self._changed = False
                 self.table.order_sessions()
-                np.savez(folder / "table.npz", allow_pickle=False, **self.table.columns.arrays())
+                arrays = io.BytesIO()
+                np.savez(arrays, allow_pickle=False, **self.table.columns.arrays())
+                (folder / _TABLE).write_bytes(zlib.compress(arrays.getbuffer(), 1))
                 (folder / "keywords.bin").write_bytes(msgspec.msgpack.encode(self.keywords.postings))
                 width = self._vectors and self._vectors.method.width
                 made_by = [self._store.embedder.name, self._compression, width]

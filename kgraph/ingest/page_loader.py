@@ -144,20 +144,24 @@ class PageLoader:
     def _resolve(self, columns: Columns) -> tuple[NDArray[np.int32], NDArray[np.int32], Codes]:
         """The places of each row's source and target as they are stored, and its code. Missing entities are made."""
         sources, targets = _names(columns, "source"), _names(columns, "target")
-        if unknown := [name for name in dict.fromkeys(chain(sources, targets)) if name not in self._places]:
-            self._look_up(unknown)
-            if any(name not in self._places for name in unknown):
+        names = [*sources, *targets]
+        places = self._places_of(names)
+        if len(missing := np.flatnonzero(places == _UNKNOWN)):
+            unknown = [names[place] for place in missing.tolist()]
+            self._look_up(list(dict.fromkeys(unknown)))
+            if not all(map(self._places.__contains__, unknown)):
                 self._make_entities(columns, sources, targets)
             self._spill(())
-        starts, ends = (
-            np.fromiter(map(self._places.get, names, repeat(_UNKNOWN)), np.int32, len(names))
-            for names in (sources, targets)
-        )
-        meanings = self._meanings(columns)
-        is_reversed = np.array([reverse for _, reverse in meanings])
+            places[missing] = self._places_of(unknown)
+        starts, ends = np.split(places, 2)
+        meanings, chosen = self._meanings(columns)
+        is_reversed = np.array([reverse for _, reverse in meanings])[chosen]
         starts, ends = np.where(is_reversed, ends, starts), np.where(is_reversed, starts, ends)
-        numbers, relations = self._ends["number"], [hash(relation) for relation, _ in meanings]
-        return starts, ends, _edge_codes(numbers[starts], numbers[ends], relations)
+        numbers, relations = self._ends["number"], np.array([hash(relation) for relation, _ in meanings])
+        return starts, ends, _edge_codes(numbers[starts], numbers[ends], relations[chosen])
+
+    def _places_of(self, names: Sequence[Name | str]) -> NDArray[np.int32]:
+        return np.fromiter(map(self._places.get, names, repeat(_UNKNOWN)), np.int32, len(names))
 
     def _make_entities(
         self, columns: Columns, sources: Sequence[Name | str], targets: Sequence[Name | str]
@@ -172,14 +176,15 @@ class PageLoader:
                     made |= {name: end for name, end in zip(names, ends, strict=True) if name not in known}
         self._remember(made)
 
-    def _meanings(self, columns: Columns) -> list[tuple[str, bool]]:
-        """Each row's relation under its usual name, or none if it is refused; and whether its ends change places."""
+    def _meanings(self, columns: Columns) -> tuple[list[tuple[str, bool]], list[int]]:
+        """What the page's relations mean, and the place of each row's among those. A refused one has no name."""
         relations = columns.get("relation") or ["caused"] * len(columns["source"])
-        meanings = dict.fromkeys(relations, ("", False))
-        for relation in meanings:
+        places = dict(zip(dict.fromkeys(relations), count()))
+        meanings = [("", False)] * len(places)
+        for relation, place in places.items():
             with contextlib.suppress(InvalidInput):
-                meanings[relation] = self._tx.store.relations.read(relation)
-        return list(map(meanings.__getitem__, relations))
+                meanings[place] = self._tx.store.relations.read(relation)
+        return meanings, list(map(places.__getitem__, relations))
 
     # Edges
 
@@ -204,7 +209,8 @@ class PageLoader:
     ) -> list[Edge]:
         """Takes out of `chosen` the rows that are refused, or are more than a plain edge."""
         tx, table = self._tx, self._tx.store.relations
-        relations = [relation for relation, _ in self._meanings(columns)]
+        meanings, places = self._meanings(columns)
+        relations = [meanings[place][0] for place in places]
         given = {name: _checked(columns[name], name, chosen) for name in _CHECKED if name in columns}
         if {"", "supersedes"}.intersection(relations):
             chosen &= [each not in ("", "supersedes") for each in relations]

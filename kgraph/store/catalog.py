@@ -379,7 +379,7 @@ class Catalog(Tables):
 
     def stored_keys(self, namespace: str) -> set[str]:
         """A namespace's keys, without those that were only linked to or mentioned."""
-        where = "namespace = ? AND json_extract(rest, '$.version')"
+        where = "namespace = ? AND json_extract(rest, '$.version') IS NOT 0"
         ((keys,),) = self._rows(f"SELECT json_group_array(key) FROM memories WHERE {where}", namespace)
         return msgspec.json.decode(keys, type=set[str])
 
@@ -522,6 +522,10 @@ class Catalog(Tables):
         return self._select(Note, "n IN (SELECT note FROM subjects WHERE memory = ?)", number(memory))
 
 
+def _as_list(lines: bytes) -> bytes:
+    return b"[%s]" % lines.replace(b"\n", b",")
+
+
 class CatalogSnapshot:
     """A `Snapshot` taken while writes go on. It may be ahead of its position, which later deltas make good."""
 
@@ -536,7 +540,7 @@ class CatalogSnapshot:
         return self._catalog.occurrence_pages()
 
     def memories(self) -> Iterator[list[Memory]]:
-        for page in self._catalog.pages(Memory):
+        for page in map(DECODERS[Memory].decode, map(_as_list, self._catalog.lines(Memory))):
             self._seen.update(memory.id for memory in page)
             yield page
 

@@ -22,7 +22,7 @@ _micros = functools.lru_cache(maxsize=4)(micros)
 
 class _MemoryRest(msgspec.Struct, omit_defaults=True, gc=False):
     value: str
-    version: int
+    version: int = 1
     tags: list[str] = []
     metadata: dict[str, Any] = {}
     confidence: float = 1.0
@@ -41,20 +41,26 @@ class _EdgeRest(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def _time(column: str) -> str:
-    """The two arguments of `"%s.%06dZ"` for microseconds, which may be negative."""
+    """Microseconds, which may be negative, as text."""
     part = f"({column} % 1000000 + 1000000) % 1000000"
-    return f"replace(datetime(({column} - {part}) / 1000000, 'unixepoch'), ' ', 'T'), {part}"
+    return f"printf('%s.%06dZ', datetime(({column} - {part}) / 1000000, 'unixepoch'), {part})"
 
 
+# Spelling a time out is much of the work, and most memories have one for all three.
+_TIMES = f"""iif(
+    occurred = created AND created = updated,
+    replace('"occurred_at":"@","created_at":"@","updated_at":"@"', '@', {_time("created")}),
+    printf('"occurred_at":"%s","created_at":"%s","updated_at":"%s"', {_time("occurred")}, {_time("created")},
+        {_time("updated")})
+)"""
 MEMORY_JSON = f"""printf(
-    '{{"id":"m%016x","namespace":%s,"key":%s,"kind":%s,"tier":%s,"session":%s,"agent":%s,"source":%s,'
-    || '"occurred_at":"%s.%06dZ","created_at":"%s.%06dZ","updated_at":"%s.%06dZ","digest":%s,%s',
+    '{{"id":"m%016x","namespace":%s,"key":%s,"kind":%s,"tier":%s,"session":%s,"agent":%s,"source":%s,%s,"digest":%s,%s',
     n, json_quote(namespace), json_quote(key), json_quote(kind), json_quote(tier), json_quote(session),
-    json_quote(agent), json_quote(source), {_time("occurred")}, {_time("created")}, {_time("updated")},
-    json_quote(iif(typeof(digest) = 'blob', lower(hex(digest)), digest)), substr(rest, 2)
+    json_quote(agent), json_quote(source), {_TIMES},
+    iif(typeof(digest) = 'blob', '"' || lower(hex(digest)) || '"', json_quote(digest)), substr(rest, 2)
 )"""
 EDGE_JSON = f"""printf(
-    '{{"id":"e%016x","source":"m%016x","target":"m%016x","relation":%s,"confidence":%s,"last_reinforced":"%s.%06dZ"%s',
+    '{{"id":"e%016x","source":"m%016x","target":"m%016x","relation":%s,"confidence":%s,"last_reinforced":"%s"%s',
     n, source, target, json_quote(relation), confidence, {_time("((n >> 20) * 1000 + reinforced)")},
     coalesce(',' || substr(rest, 2), '}}')
 )"""

@@ -1,10 +1,10 @@
 """What the journal holds: changes, the blocks that they are kept in, and embeddings."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -24,11 +24,13 @@ COMPACTION = "compaction"
 ORDERS = (ERASURE, COMPACTION)
 #: The action of a block that holds many changes.
 BATCH = "batch"
-_NAMES = {Memory: "memory", Edge: "edge", Note: "note"}
-_ACTIONS = {
-    f"{name}.{verb}": (msgspec.json.Decoder(kind).decode, verb == "delete")
-    for kind, name in _NAMES.items()
-    for verb in ("put", "delete")
+_VERBS = {
+    kind: (f"{kind.__name__.lower()}.put", f"{kind.__name__.lower()}.delete") for kind in (Memory, Edge, Note)
+}
+_ACTIONS: dict[str, tuple[Callable[[bytes], Any], bool]] = {
+    action: (msgspec.json.Decoder(kind).decode, action == pair[1])
+    for kind, pair in _VERBS.items()
+    for action in pair
 }
 
 
@@ -43,7 +45,7 @@ class JournalChange(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def action(self) -> str:
-        return f"{_NAMES[type(self.record)]}.{'delete' if self.deleted else 'put'}"
+        return _VERBS[type(self.record)][self.deleted]
 
 
 class Head(NamedTuple):

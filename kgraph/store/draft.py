@@ -8,7 +8,9 @@ came between has touched the same records, it is drafted again.
 import contextlib
 import sqlite3
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import repeat
 from typing import Any, TypeVar, cast
@@ -34,7 +36,9 @@ DRAFT_FROM, _CHANGES_PER_ROW = 2_000, 300
 _ATTEMPTS = 2
 #: Writes that come between take their ids from this many below the draft's, so that later records have greater ones.
 _IDS_LEFT = 1 << 22
-_INDEXED_AT_ONCE = 1_000
+_INDEXED_AT_ONCE, _PACKED_BEHIND = 2_000, 4
+#: A `batches.Packed` with its body in the spool.
+_Batch = tuple[int, bytes, Piece]
 
 
 class _Overtaken(Exception):
@@ -55,7 +59,9 @@ class Draft(Transaction):
             store.ids_from = self._last_number
         self._start = self._head.number
         self._last_number = self._below = self._last_number + _IDS_LEFT
-        self._batches: list[tuple[int, bytes, Piece]] = []
+        self._batches: list[_Batch] = []
+        #: Another thread packs them, mostly while this one is inside SQLite.
+        self._packer, self._packing = ThreadPoolExecutor(1), deque[Future[list[_Batch]]]()
         #: The ids of the stored records that it has changed, and the vectors that it has for stored memories.
         self._touched: set[str] = set()
         self._new_vectors: list[Embedding] = []
@@ -67,8 +73,9 @@ class Draft(Transaction):
     def spill(self, new: Sequence[Stored] = ()) -> None:
         numbers = range(self.position + 1, self.position + 1 + len(new))
         changes = [*self.changes, *map(JournalChange, numbers, repeat(self.now), repeat(self.request), new)]
-        for count, digest, body in batches.pack(changes, self._journal.codec):
-            self._batches.append((count, digest, self._spool.put(body)))
+        self._packing.append(self._packer.submit(self._pack, changes))
+        if len(self._packing) > _PACKED_BEHIND:
+            self._batches += self._packing.popleft().result()
         delta = Delta.of(changes)
         self.catalog.apply(delta)
         self._touched.update(each.record.id for each in self.changes if not self._is_own(each.record.id))
@@ -79,6 +86,10 @@ class Draft(Transaction):
         self._journal.stage([each for each in self.embeddings if self._is_own(each.memory)], self._below)
         self._head = self._head._replace(number=self._head.number + len(changes))
         self._forget()
+
+    def _pack(self, changes: list[JournalChange]) -> list[_Batch]:
+        packed = batches.pack(changes, self._journal.codec)
+        return [(count, digest, self._spool.put(body)) for count, digest, body in packed]
 
     def _lacks_vectors(self, memories: list[Memory]) -> bool:
         given = {each.memory for each in self.embeddings}
@@ -126,6 +137,7 @@ class Draft(Transaction):
         self._reply = run(self, work)
         self.spill()
         self.catalog.save()
+        self._batches += [batch for packing in self._packing for batch in packing.result()]
 
     def commit(self, last: Callable[[Transaction], None], head: Head, request: str) -> Commit:
         """Hold the writer's lock. Raises `_Overtaken`."""
@@ -175,6 +187,7 @@ class Draft(Transaction):
 
     def close(self) -> None:
         self.store.ids_from = None
+        self._packer.shutdown(cancel_futures=True)
         self._spool.close()
         if not self._is_adopted:
             self.catalog.close()

@@ -17,7 +17,7 @@ import xxhash
 
 #: On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these change nothing.
 FULL_SYNC = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;"
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 1_000
 
 
 def sync(descriptor: int) -> None:
@@ -83,11 +83,9 @@ def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[Any]]) ->
     if not rows:
         return
     statement, marks = f"INSERT OR REPLACE INTO {table} VALUES ", f"({','.join('?' * len(rows[0]))})"
-    whole = len(rows) - len(rows) % _ROWS_AT_ONCE
-    for start in range(0, whole, _ROWS_AT_ONCE):
-        values = list(itertools.chain.from_iterable(rows[start : start + _ROWS_AT_ONCE]))
-        db.execute(statement + ",".join([marks] * _ROWS_AT_ONCE), values)
-    db.executemany(statement + marks, rows[whole:])
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        db.execute(statement + ",".join([marks] * len(some)), list(itertools.chain.from_iterable(some)))
 
 
 def rename_database(database: Path, name: Path) -> None:

@@ -33,7 +33,7 @@ _EDGE = {
     **dict.fromkeys(("witness_id", "evidence", "metadata"), _TEXT),
 }
 #: For the fields that a record's JSON may leave out.
-_DEFAULTS = {"tags": [], "confidence": 1.0, "decay": DEFAULT_DECAY}
+_DEFAULTS = {"tags": [], "confidence": 1.0, "version": 1, "decay": DEFAULT_DECAY}
 
 
 class _Metadata(msgspec.Struct, gc=False):
