@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := algorithms code checkouts suspects ingest init incidents embedding retrieval updates vectors lifecycle sharing service listing explorer hooks lessons histories memoryflow encryption backends kills
+BENCHMARKS := algorithms code checkouts suspects ingest scale init incidents embedding retrieval updates vectors lifecycle sharing service listing explorer hooks lessons histories memoryflow encryption backends kills
 
 .PHONY: demo test lint test-neo4j test-ladybug clients bench generated
 

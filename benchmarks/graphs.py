@@ -42,14 +42,18 @@ class Sample(NamedTuple):
         return self.confidence * np.exp(-self.decay * days)
 
     def pairs(self, count: int, seed: int = 1) -> list[tuple[str, str]]:
-        """The keys of two different nodes, each drawn uniformly."""
-        random = np.random.default_rng(seed)
-        drawn = (random.choice(self.nodes, 2, replace=False) for _ in range(count))
-        return [(f"n{source}", f"n{target}") for source, target in drawn]
+        return pairs(self.nodes, count, seed)
 
     def hubs(self) -> tuple[str, str]:
         first, second = np.bincount(np.concatenate([self.source, self.target])).argsort()[:-3:-1]
         return f"n{first}", f"n{second}"
+
+
+def pairs(nodes: int, count: int, seed: int = 1) -> list[tuple[str, str]]:
+    """The keys of two different nodes, each drawn uniformly."""
+    random = np.random.default_rng(seed)
+    drawn = (random.choice(nodes, 2, replace=False) for _ in range(count))
+    return [(f"n{source}", f"n{target}") for source, target in drawn]
 
 
 def generated(nodes: int = 100_000) -> Sample:

@@ -1,8 +1,9 @@
-"""Kill the owner again and again while four processes write, then count what was lost or applied twice.
+"""Kill kgraph again and again, then count what was lost or applied twice: `python -m benchmarks.kills [KILLS]`.
 
-    python -m benchmarks.kills [KILLS]
+Three quarters of the kills come during the long jobs of `benchmarks.interruptions`. The others are of an owner that
+four processes write to.
 
-Each kill is a SIGKILL at a random moment of the owner's life: while it opens and rebuilds its views, while it serves
+Each of those is a SIGKILL at a random moment of the owner's life: while it opens its views, while it serves
 writes with a checkpoint forced every few kilobytes, or while it saves its indexes after being told to stop. The
 writers supply their vectors, so that no time goes to loading the model.
 """
@@ -16,12 +17,14 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import NamedTuple
 
 import kgraph
+from benchmarks import interruptions
 from benchmarks.measuring import print_table
 from kgraph import wire
 from kgraph.owner.connection import attach
@@ -130,15 +133,25 @@ def run(folder: Path, kills: int, *, seed: int = 0, pause: float = 0.0) -> Outco
     return Outcome(moments, WRITERS + 3 * sum(rounds), faults)
 
 
-def main() -> None:
+def _of_owner(kills: int) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(ENVIRONMENT, KGRAPH_MODEL_CACHE=folder)
         # The pause keeps the store small enough that rebuilding it does not come to fill the whole run.
-        outcome = run(Path(folder, "store"), int(sys.argv[1]) if sys.argv[1:] else 500, pause=0.1)
-    moments = ", ".join(f"{count} while {moment}" for moment, count in sorted(outcome.kills.items()))
-    row = [f"{outcome.kills.total()} ({moments})", f"{outcome.acknowledged:,}", str(len(outcome.faults)), "0"]
-    print_table(["Kills", "Acknowledged writes", "Lost, doubled or failed", "Target"], [row])
-    sys.exit("\n".join(outcome.faults[:20]) or None)
+        return run(Path(folder, "store"), kills, pause=0.1)
+
+
+def main() -> None:
+    kills = int(sys.argv[1]) if sys.argv[1:] else 500
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as beside:
+        of_jobs = beside.submit(interruptions.run, kills - kills // 4)
+        outcomes = {"An owner": _of_owner(kills // 4), "A long job": Outcome(*of_jobs.result())}
+    rows = []
+    for name, outcome in outcomes.items():
+        moments = ", ".join(f"{count} while {moment}" for moment, count in sorted(outcome.kills.items()))
+        counts = [f"{outcome.acknowledged:,}", str(len(outcome.faults))]
+        rows.append([name, f"{outcome.kills.total():,} ({moments})", *counts, "0"])
+    print_table(["Of", "Kills", "Acknowledged writes", "Lost, doubled or failed", "Target"], rows)
+    sys.exit("\n".join(fault for outcome in outcomes.values() for fault in outcome.faults[:20]) or None)
 
 
 if __name__ == "__main__":

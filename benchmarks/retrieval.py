@@ -111,12 +111,18 @@ def _context_row(graph: Graph, name: str, corpus: Corpus, unrelated: Sequence[st
     ]
 
 
-def against_embedding(graph: Graph, questions: Sequence[str], name: str, target: str) -> list[str]:
-    """A table row: the time of a whole search, as a multiple of the time to embed its query."""
+def embedding_and_search(graph: Graph, questions: Sequence[str]) -> tuple[float, float]:
+    """The seconds to embed a query, and those of a whole search."""
     model = real_model()
     graph.search("warm")
     pairs = [(seconds(model.embed, [text]), seconds(graph.search, text)) for text in dict.fromkeys(questions)]
     bare, whole = (median(times) for times in zip(*pairs, strict=True))
+    return bare, whole
+
+
+def against_embedding(graph: Graph, questions: Sequence[str], name: str, target: str) -> list[str]:
+    """A table row: the time of a whole search, as a multiple of the time to embed its query."""
+    bare, whole = embedding_and_search(graph, questions)
     return [
         name,
         f"{whole * 1e3:.1f} ms, {whole / bare:.2f} times an embedding ({bare * 1e3:.1f} ms)",

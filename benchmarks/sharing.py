@@ -170,7 +170,7 @@ def large() -> list[list[str]]:
             starts.append(seconds(command, *words))
             command("stop")
         shutil.rmtree(folder / "views")
-        (folder / "journal.closed").unlink()  # As after a kill, the whole journal is verified first.
+        (folder / "journal.closed").unlink()  # So that the journal is checked first.
         begun = time.perf_counter()
         command(*search)
         searched = time.perf_counter() - begun

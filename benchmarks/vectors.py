@@ -34,15 +34,20 @@ TARGETS = {"f16": "0.98 at 20 times", "i8": "", "rabitq": "0.95", "pq": ""}
 Vectors = NDArray[np.float32]
 
 
-def bred(model: CachedModel) -> tuple[list[str], Vectors]:
+def bred_in_parts(model: CachedModel, size: int, at_once: int) -> Iterator[tuple[list[str], Vectors]]:
     texts = [memory["value"] for corpus in (*locomo(), *gitbugs()) for memory in corpus.memories]
     real, random = model.embed(texts), np.random.default_rng(0)
-    first, second = random.integers(len(texts), size=(2, SIZE))
     spread = np.linalg.cholesky(np.cov(real.T) + 1e-9 * np.eye(real.shape[1])).astype(np.float32)
-    noise = random.standard_normal((SIZE, real.shape[1]), dtype=np.float32) @ spread.T
-    vectors = 0.8 * real[first] + 0.4 * real[second] + 0.45 * noise
-    values = [f"{texts[a][:200]} {texts[b][:100]}" for a, b in zip(first, second, strict=True)]
-    return values, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    for _ in range(size // at_once):
+        first, second = random.integers(len(texts), size=(2, at_once))
+        noise = random.standard_normal((at_once, real.shape[1]), dtype=np.float32) @ spread.T
+        vectors = 0.8 * real[first] + 0.4 * real[second] + 0.45 * noise
+        values = [f"{texts[a][:200]} {texts[b][:100]}" for a, b in zip(first, second, strict=True)]
+        yield values, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def bred(model: CachedModel) -> tuple[list[str], Vectors]:
+    return next(bred_in_parts(model, SIZE, SIZE))
 
 
 @contextmanager

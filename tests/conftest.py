@@ -1,4 +1,5 @@
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import hypothesis
 import pytest
 
 import kgraph
+from kgraph import wire
 from tests.backends.fresh import open_graph
 from tests.support import SHARED, Clock, Command, InProcessCommand, WordEmbedder, need
 
@@ -69,6 +71,18 @@ def graph(clock, embedder):
     """An empty graph. The tests that use it are the conformance suite, which every back end runs."""
     with open_graph(clock=clock, embedder=embedder) as opened:
         yield opened
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], capture_output=True)
+    need(mounted.returncode == 0, "needs the right to mount a small file system")
+    yield disk
+    if owner := wire.settled(str(disk / "store")):
+        wire.stop(owner)
+    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import site
 import subprocess
 import sys
@@ -122,6 +123,17 @@ class InProcessCommand(Command):
             except SystemExit as stop:
                 code = stop.code
         return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())
+
+
+@contextlib.contextmanager
+def filled_up(disk, free):
+    """Leaves so many bytes free on a small disk."""
+    ballast = disk / "ballast"
+    ballast.write_bytes(bytes(max(0, shutil.disk_usage(disk).free - free)))
+    try:
+        yield
+    finally:
+        ballast.unlink()
 
 
 def files_holding(folder, text):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from kgraph import calls, wire
+from kgraph.bulk import SWITCH_SECONDS
 from kgraph.errors import Error, Unavailable
 from kgraph.learning import global_store
 from kgraph.owner.owner import Owner
@@ -24,8 +25,7 @@ _LOG_BYTES = 256 << 10
 
 def settle_in(runtime: Runtime) -> None:
     """Prepare a process that will serve for long, so that no caller waits for a model or behind an import."""
-    # Each call into SQLite or the model gives up the GIL; by default, getting it back from busy work takes 5 ms.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=runtime.indexes.warm, name="kgraph-warm", daemon=True).start()
     runtime.database.recover()
 

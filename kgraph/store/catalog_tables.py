@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS memories (
 );
 -- It holds what filters and orders read, so that a list is found and counted without reading the records.
 CREATE INDEX IF NOT EXISTS memories_by_namespace ON memories (
-    namespace, kind, tier, mention, occurred, expires, updated, agent, source, key, facets
+    namespace, kind, tier, mention, occurred, expires, updated, agent, key, facets
 );
 CREATE INDEX IF NOT EXISTS memories_by_session ON memories (session) WHERE session IS NOT NULL;
 CREATE INDEX IF NOT EXISTS memories_by_expiry ON memories (expires) WHERE expires IS NOT NULL;

@@ -1,11 +1,14 @@
 """The view that holds the graph in Kùzu, or in its fork Ladybug."""
 
+import errno
 import functools
 import importlib.util  # noqa: F401 (Kùzu uses it to recognise an Arrow table, without importing it)
 import os
 import re
 import resource
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -33,6 +36,7 @@ _COPY_BYTES = 160 << 20
 _WEAR, _SLACK = 3, 48 << 20
 #: Deleting makes its file grow, so it is also rebuilt when this share of it goes at once.
 _DELETED_SHARE = 0.01
+_ROOM = 16 << 20
 _WEIGHT = "weight.json"
 _ADDED_COLUMN = re.compile(r"ALTER TABLE Link ADD (\w+)")
 _lines = msgspec.json.Encoder().encode_lines
@@ -85,7 +89,13 @@ class KuzuGraph(View, KuzuReader):
         #: During a load, the statements that add the columns which Link does not have yet.
         self._missing: dict[str, str] = {}
 
+    def _check_room(self) -> None:
+        """Kùzu aborts the whole process if the disk fills during a checkpoint, which may rewrite much of it."""
+        if self._folder and shutil.disk_usage(self._folder).free < self._live + _ROOM:
+            raise OSError(errno.ENOSPC, "Too little room on the disk for the graph database")
+
     def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
+        self._check_room()
         with self._connected() as connection:
             connection.execute(statement, dict(parameters or {})).close()
 
@@ -183,6 +193,7 @@ class KuzuGraph(View, KuzuReader):
             self._insert("Occurrence", occurrence_table(new), "CREATE (:Occurrence {%s})")
 
     def _each(self, statement: str, rows: pa.Table) -> None:
+        self._check_room()
         with self._connected() as connection:
             connection.execute("BEGIN TRANSACTION").close()
             prepared = self._engine.PreparedStatement(connection, statement)
@@ -229,4 +240,7 @@ class KuzuGraph(View, KuzuReader):
         files.write_mark(self._folder / _WEIGHT, weight)
 
     def close(self) -> None:
-        self._database.close()
+        with closing(self._database), self._connected() as connection:
+            connection.execute(
+                "CALL force_checkpoint_on_close = false"
+            ).close()  # Only `save` looks for room.

@@ -1,17 +1,18 @@
 """Faults, on real processes."""
 
+import contextlib
 import os
 import signal
-import subprocess
 import threading
 
 import pytest
 
 import kgraph
-from benchmarks import kills
+from benchmarks import interruptions, kills
+from benchmarks.measuring import apart
 from kgraph import wire
 from kgraph.owner.connection import attach
-from tests.support import need
+from tests.support import filled_up
 
 VECTOR = [1.0] * 384
 
@@ -32,6 +33,12 @@ def test_twenty_kills_lose_nothing_and_apply_nothing_twice(tmp_path, monkeypatch
     assert outcome.acknowledged > outcome.kills.total()
 
 
+def test_a_long_job_that_is_killed_is_there_whole_or_not_at_all():
+    moments, _, faults = apart(interruptions.run, 12)
+    assert faults == []
+    assert moments.keys() == interruptions.JOBS.keys()
+
+
 def test_a_request_sent_again_to_the_next_owner_gets_the_same_reply(cli):
     folder = str(cli.store)
     message = wire.message("store", {"key": "k", "value": "v", "embedding": VECTOR, "if_version": 0})
@@ -50,18 +57,6 @@ def test_a_silent_owner_is_named(cli):
     finally:
         os.kill(pid, signal.SIGCONT)
     assert f"process {pid}" in done.stderr
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], capture_output=True)
-    need(mounted.returncode == 0, "needs the right to mount a small file system")
-    yield disk
-    if owner := wire.settled(str(disk / "store")):
-        wire.stop(owner)
-    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def test_a_full_disk_refuses_the_write_keeps_the_rest_and_recovers(small_disk):
@@ -88,6 +83,21 @@ def test_a_full_disk_refuses_the_write_keeps_the_rest_and_recovers(small_disk):
         graph.store("after", "x" * 900_000, embedding=VECTOR)
         wire.stop(wire.find(folder))
         assert {"before", "effect", "after"} <= {memory.key for memory in graph.memories()}
+
+
+@pytest.mark.parametrize("free", [0, 200_000, 1_500_000, 3_000_000])
+def test_a_large_import_on_a_full_disk_stores_all_or_nothing(small_disk, embedder, free):
+    rows = [{"key": f"k{n}", "value": f"text {n}", "embedding": VECTOR} for n in range(2_500)]
+    with kgraph.open(small_disk / "store", embedder=embedder) as graph:
+        graph.store("before", "kept", caused_by="cause")
+        with filled_up(small_disk, free):
+            with pytest.raises(kgraph.Unavailable, match="Make room"):
+                graph.ingest(rows)
+            assert len(graph.memories()) == 2
+        assert graph.ingest(rows).added == len(rows)
+        with filled_up(small_disk, free), contextlib.suppress(kgraph.Unavailable):
+            graph.compact()
+        assert (len(graph.memories()), graph.verify().ok) == (len(rows) + 2, True)
 
 
 def test_a_backup_taken_while_writers_run_is_consistent(tmp_path, embedder, graph):

@@ -7,7 +7,7 @@ is a journal and an export of a store whose upkeep had folded memories and retir
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +16,7 @@ import kgraph
 from kgraph.owner.migration import migrate
 from kgraph.relations import DEFAULT
 from tests.backends import fresh
+from tests.support import filled_up
 
 FILES = Path(__file__).with_name("format-1")
 KEY = "0123456789abcdef" * 4
@@ -123,14 +124,58 @@ def test_an_upgrade_that_was_cut_short_applies_once(folded, clock, embedder):
         check_unfolded(graph)
 
 
+@pytest.mark.parametrize("name", ["plain", "encrypted", "folded"])
+def test_an_upgrade_survives_a_disk_that_fills_at_any_point(name, small_disk, clock, embedder, monkeypatch):
+    monkeypatch.setenv("KGRAPH_ENCRYPTION_KEY", KEY)
+    clock.advance(hours=30 if name == "folded" else 48)
+    folder, has_opened = small_disk / "store", False
+    for free in range(0, 1 << 20, 4096):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        shutil.copyfile(FILES / f"{name}.db", folder / "journal.db")
+        with filled_up(small_disk, free), suppress(kgraph.Unavailable):
+            kgraph.open(folder, clock=clock, embedder=embedder).close()
+            has_opened = True
+        with kgraph.open(folder, clock=clock, embedder=embedder) as graph:
+            assert graph.verify().ok
+            if name == "folded":
+                assert (graph.get("eu-outage").tags, len(graph.edges())) == (["eu"], 9)
+            else:
+                assert [memory.agent for memory in graph.history("outage")] == ["first", "second"]
+        if has_opened:
+            break
+    assert has_opened
+    assert free > 0
+
+
 @pytest.mark.neo4j
-def test_a_graph_in_neo4j_is_upgraded(folded, clock, embedder):
+def test_a_graph_in_neo4j_is_upgraded_wherever_that_is_cut_short(folded, clock, embedder, monkeypatch):
+    from kgraph.store.neo4j.connection import Neo4jConnection
+
+    managed, allowed = Neo4jConnection.managed, [0]
+
+    def dying(self, work, **options):
+        """The process is gone after so many writes."""
+        if not options.get("reading"):
+            allowed[0] -= 1
+        if allowed[0] < 0:
+            raise kgraph.Unavailable("killed")
+        return managed(self, work, **options)
+
     with fresh.neo4j_graph() as settings:
         fresh.configure(folded, settings)
         migrate(folded, "neo4j")
         state = "MATCH (s:KgraphState {graph: $graph, name: $name})"
         fresh.ask(f"{state} SET s.format = 1", graph=settings["graph"], name="head")
         fresh.ask(f"{state} DELETE s", graph=settings["graph"], name="meta upgrade_from")
+        with monkeypatch.context() as patch:
+            patch.setattr(Neo4jConnection, "managed", dying)
+            for writes in range(50):
+                allowed[0] = writes
+                with suppress(kgraph.Unavailable):
+                    kgraph.open(folded, clock=clock, embedder=embedder).close()
+                    break
+        assert 1 < writes < 49
         with kgraph.open(folded, clock=clock, embedder=embedder) as graph:
             check_unfolded(graph)
         assert fresh.ask(f"{state} RETURN s.format", graph=settings["graph"], name="head") == [(2,)]
