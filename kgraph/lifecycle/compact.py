@@ -1,10 +1,11 @@
 """Giving a store's unused space back."""
 
+import sqlite3
 from datetime import datetime
 
 from kgraph import calls
 from kgraph.clock import micros, optional_time
-from kgraph.errors import InvalidInput, Refused
+from kgraph.errors import InvalidInput, Refused, Unavailable
 from kgraph.memories import compaction
 from kgraph.model import Record, Time
 from kgraph.store import files
@@ -31,7 +32,7 @@ def compact(store: Store, before: Time | None = None) -> Compaction:
 
     Args:
         before: Also drop the history up to this time, for good: earlier versions, and what had been deleted by then.
-            `as_of` can then show only this time or a later one.
+            `as_of` can then show only this time or a later one. Purge any secret first.
     """
     if store.read_only:
         raise Refused(
@@ -52,7 +53,12 @@ def compact(store: Store, before: Time | None = None) -> Compaction:
     store.journal.shrink()
     for done, follower in enumerate(built):
         calls.progress("Compacting", done, len(built))
-        follower.shrink()
+        try:
+            follower.shrink()
+        except (sqlite3.DatabaseError, OSError, RuntimeError) as error:
+            raise Unavailable(
+                f"Compacting stopped half-way ({error}). The disk may be full. Make room and run it again."
+            ) from error
     calls.progress("Compacting", len(built), len(built))
     horizon = compaction.horizon(store)
     return Compaction(bytes_before, _size(store), horizon and horizon.time)
@@ -71,5 +77,6 @@ def _drop_history(store: Store, time: datetime) -> None:
     calls.notice(
         "history-dropped",
         f"`as_of` can no longer show a time before {time:%Y-%m-%d %H:%M} UTC. Versions that had been replaced by "
-        "then, and what had been deleted, are gone from `history`, `changes` and exports.",
+        "then, and what had been deleted, are gone from `history`, `changes` and exports, and so is the log of "
+        "reads and uses until then.",
     )

@@ -1,7 +1,7 @@
 """Dropping history: up to some point, the changes that no longer stood there lose their bodies. The chain stays whole.
 
 Some records keep all their history, because later work reads it: what is signed, what was merged away, a deleted
-commit, and what both an import and a user have written.
+commit or lesson, what both an import and a user have written, and an imported entity that has moved.
 """
 
 from array import array
@@ -10,8 +10,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from kgraph.clock import micros, parse_time
-from kgraph.model import IMPORT_RUN, Memory, is_history, number
+from kgraph.model import (
+    EXPERIENCE,
+    IMPORT_RUN,
+    LESSONS,
+    Memory,
+    is_history,
+    is_mention,
+    is_placeholder,
+    number,
+)
 from kgraph.store import references, witnesses
+from kgraph.store.catalog import Catalog
 from kgraph.store.changes import COMPACTION, Entry, decode, not_embedded, stamp
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
@@ -68,13 +78,23 @@ def _still_read(store: Store, until: int, records: set[int]) -> set[str]:
             (by_import if entry.block.time in imports else by_user).add(entry.subject)
         elif entry.action.endswith(".delete"):
             by_import.discard(entry.subject)
-            (change,) = decode([entry])
-            if isinstance(change.record, Memory) and change.record.version and is_history(change.record):
+        for change in decode([entry] if entry.action.startswith("memory.") else []):
+            if isinstance(change.record, Memory) and _is_looked_up(
+                catalog, change.record, deleted=change.deleted
+            ):
                 kept.add(entry.subject)
     return kept | (by_import & by_user)
 
 
-def carry_out(store: Store, until: int) -> None:
+def _is_looked_up(catalog: Catalog, memory: Memory, *, deleted: bool) -> bool:
+    """Whether a later import or transcript has to know of this version, so as not to make the memory again."""
+    if deleted:
+        return bool(memory.version) and (is_history(memory) or memory.namespace in (LESSONS, EXPERIENCE))
+    standing = is_placeholder(memory) and not is_mention(memory) and catalog.memory(memory.id)
+    return bool(standing and standing.namespace != memory.namespace)
+
+
+def carry_out(store: Store, until: int, time: datetime) -> None:
     """It can be run again. The views have to be discarded afterwards: some may have passed only half of it."""
     records, standing = _bygone(store, until)
     kept = _still_read(store, until, records)
@@ -95,6 +115,8 @@ def carry_out(store: Store, until: int) -> None:
         unwanted -= _embeddings_of(
             store, (each for each in store.journal.about(memory) if not is_dropped(each))
         )
+    store.usage.forget([event for event in store.usage.events() if event.time <= time], scrub=True)
+    store.journal.forget_replies(until)
     store.journal.forget_embeddings(list(unwanted))
     store.journal.drop(list(blocks), is_dropped)
 

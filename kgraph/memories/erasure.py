@@ -173,13 +173,13 @@ class Eraser:
 
     def _carry_out(self, notes: list[Note]) -> None:
         store = self._store
-        if compacted := [note.data["until"] for note in notes if note.topic == COMPACTION]:
-            compaction.carry_out(store, max(compacted))
         for note in (each for each in notes if each.topic == ERASURE):
             usage_erasure.forget(store, note.data["memories"])
             store.journal.erase(note.data["memories"], note.data["until"])
             if store.folder:
                 placement.erase_from_left_copy(store.folder, note, store.now())
+        if any(note.topic == COMPACTION for note in notes) and (horizon := compaction.horizon(store)):
+            compaction.carry_out(store, *horizon)
         store.discard_views()
         in_use = {follower.folder for follower in store.followers.values()}
         for folder in set(store.views.glob("*/")) - in_use if store.views else ():

@@ -67,7 +67,7 @@ class Draft(Transaction):
         self._new_vectors: list[Embedding] = []
         #: For the search indexes: the numbers of the memories that it has put, and those that it has deleted.
         self._put, self._deleted = array("q"), list[Memory]()
-        self._is_unembedded = self._is_adopted = False
+        self._is_unembedded = False
         self._reply = b""
 
     def spill(self, new: Sequence[Stored] = ()) -> None:
@@ -163,7 +163,7 @@ class Draft(Transaction):
         return Commit(ending.changes, self._new_vectors, self._reply, staged if count else None)
 
     def adopt(self) -> None:
-        self._is_adopted, position = True, self._head.number
+        position = self._head.number
         for follower in self.store.eager:
             follower.skip(self.store.acknowledged, position)
         self.store.catalog_follower.adopt(self.catalog, self._folder, position)
@@ -189,11 +189,12 @@ class Draft(Transaction):
         self.store.ids_from = None
         self._packer.shutdown(cancel_futures=True)
         self._spool.close()
-        if not self._is_adopted:
+        for follower in self.store.eager:
+            follower.discard_if_lacking()
+        if not self.store.catalog_follower.holds(self.catalog):
             self.catalog.close()
-            self.store.catalog_follower.remove_copy()
-            with contextlib.suppress(Unavailable):  # The next draft or the next opening tries again.
-                self._journal.drop_staged()
+        with contextlib.suppress(Unavailable):  # The next draft or the next opening tries again.
+            self._journal.drop_staged()
 
 
 def _journal_to_draft_for(store: Store, rows: int) -> SqliteJournal | None:
@@ -207,11 +208,13 @@ def _one_at_a_time(store: Store) -> Iterator[None]:
     with store.drafting:
         try:
             yield
-        except sqlite3.OperationalError as error:
+        except (sqlite3.DatabaseError, OSError) as error:
             raise Unavailable(
                 f"Cannot write in {store.folder}: {error}. The disk may be full. Nothing of this call was stored, "
                 "and earlier writes are safe. Make room and try again."
             ) from error
+        finally:
+            store.catalog_follower.remove_copy()
 
 
 @contextlib.contextmanager

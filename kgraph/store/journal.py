@@ -100,6 +100,9 @@ class Journal(Protocol):
     def reply(self, request: str) -> bytes:
         """The reply that is kept for a request; empty if there is none."""
 
+    def forget_replies(self, until: int) -> None:
+        """Empty the replies to the writes up to that change. Their request ids stay, so that none applies twice."""
+
     def embeddings(self, wanted: Sequence[tuple[str, str]]) -> list[Embedding]:
         """Those of the (memory id, stamp) pairs that are kept."""
 

@@ -39,6 +39,8 @@ INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
 """
 _PAGE, _LOOKED_UP = 2_000, 250
 _STAMP_BYTES = 32
+#: VACUUM makes a copy. That of a larger journal goes to the temporary folder.
+_COPIED_IN_MEMORY = 256 << 20
 #: The `meta` with the span of the ids whose embeddings belong to a draft that has not been committed.
 _STAGED = "staged"
 _HEADER = ", ".join(Block._fields[:-1])
@@ -202,7 +204,9 @@ class SqliteJournal(Journal):
     def _earlier_reply(self, request: str) -> bytes | None:
         rows = self._rows("SELECT body FROM replies WHERE request = ?", request)
         if rows and not rows[0][0]:
-            raise Conflict("This call was carried out already, and a purge has since erased its reply.")
+            raise Conflict(
+                "This call was carried out already, and a purge or `compact` has since erased its reply."
+            )
         return self.codec.decode(rows[0][0]) if rows else None
 
     def append(
@@ -220,6 +224,11 @@ class SqliteJournal(Journal):
     def reply(self, request: str) -> bytes:
         rows = self._rows("SELECT body FROM replies WHERE request = ? AND body != x''", request)
         return self.codec.decode(rows[0][0]) if rows else b""
+
+    def forget_replies(self, until: int) -> None:
+        with self._transaction() as db:
+            old = "SELECT request FROM changes WHERE number <= ?"
+            db.execute(f"UPDATE replies SET body = x'' WHERE request IN ({old})", (until,))
 
     def replies(self) -> list[tuple[str, bytes]]:
         rows = self._rows("SELECT request, body FROM replies ORDER BY n")
@@ -336,6 +345,9 @@ class SqliteJournal(Journal):
 
     def shrink(self) -> None:
         with self._write_lock, self._read_lock, _translated(self.path):
+            self._writer.execute(
+                f"PRAGMA temp_store = {'FILE' if self.size() > _COPIED_IN_MEMORY else 'MEMORY'}"
+            )
             self._writer.execute("VACUUM")
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

@@ -154,6 +154,9 @@ class Follower(Generic[V]):
         self._advancing = threading.RLock()
         self._lock = ReadWriteLock()
 
+    def holds(self, view: V) -> bool:
+        return self._view is view
+
     @property
     def loaded(self) -> bool:
         return self._view is not None
@@ -234,17 +237,28 @@ class Follower(Generic[V]):
             if self._view is None or not (folder := self._own_folder()):
                 return
             start = time.perf_counter()
-            with self._lock.writing():
+            with self._lock.writing(), self._discarding_on_failure():
                 self._view.save()
             self._write_mark(folder)
             self._saving, self._unsaved = time.perf_counter() - start, 0.0
 
     def shrink(self) -> None:
         with self._advancing:
-            if not self.current().shrink():
-                self.discard()
-                self.current()
+            view = self.current()
+            with self._discarding_on_failure():
+                if not view.shrink():
+                    self.discard()
+            self.current()
             self.save()
+
+    @contextmanager
+    def _discarding_on_failure(self) -> Iterator[None]:
+        """After Ctrl-C too: a view that is half changed or half saved must not be read."""
+        try:
+            yield
+        except BaseException:
+            self.discard()
+            raise
 
     def _own_folder(self) -> Path | None:
         """Where the view can be saved, if it can."""
@@ -287,35 +301,35 @@ class Follower(Generic[V]):
 
     def make_up(self, deltas: Iterable[Callable[[], Delta]]) -> None:
         """Each function gives the present state of some of the records that were skipped."""
-        view, start = self._lacking, time.perf_counter()
+        if not (view := self._lacking):
+            return
+        start = time.perf_counter()
         try:
-            for read in deltas if view else ():
+            for read in deltas:
                 position, delta = self.position, read()
                 with self._advancing:
-                    if view is None or self._view is not view:
+                    if self._view is not view:
                         return
                     self._apply(view, delta if self.position == position else read(), self.position)
             self._lacking = None
-            if view:
-                self.worked(time.perf_counter() - start)
+            self.worked(time.perf_counter() - start)
         except Exception as error:  # noqa: BLE001 (whatever broke the view, the journal can rebuild it)
             log.info("Rebuilding a view after %s", type(error).__name__)
-            self.discard()
-        finally:
-            if self._lacking is not None and self._lacking is self._view:  # After Ctrl-C
-                self.discard()
-            self._lacking = None
+
+    def discard_if_lacking(self) -> None:
+        """Call this after `skip`, whatever has happened since."""
+        if view := self._lacking:
+            with self._advancing:
+                if self._view is view:
+                    self.discard()
+                self._lacking = None
 
     def _apply(self, view: V, delta: Delta, position: int) -> None:
-        with self._lock.writing():
-            try:
-                view.apply(delta)
-                self.position = position
-                if len(delta.deleted_memories) + len(delta.deleted_edges) >= MANY_DELETED:
-                    self._unsaved = math.inf  # Saving gives their space back.
-            except BaseException:  # Ctrl-C too: half a delta must be neither read nor saved.
-                self.discard()
-                raise
+        with self._lock.writing(), self._discarding_on_failure():
+            view.apply(delta)
+            self.position = position
+            if len(delta.deleted_memories) + len(delta.deleted_edges) >= MANY_DELETED:
+                self._unsaved = math.inf  # Saving gives their space back.
 
     def _open(self, folder: Path | None) -> V:
         self._saved, self._unsaved = {}, 0.0

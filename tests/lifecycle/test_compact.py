@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import kgraph
 from kgraph.memories import compaction
+from kgraph.model import EXPERIENCE
 from kgraph.owner.migration import migrate
 from kgraph.store import chain
 from kgraph.store.files import size_of
@@ -120,6 +121,31 @@ def test_what_later_work_reads_keeps_its_history(graph, clock, tmp_path):
     assert graph.delete("twin", purge=True).key == "twin"
 
 
+def test_an_import_still_finds_an_entity_that_has_moved(graph, clock):
+    edges = [{"source": "x", "target": "y"}]
+    graph.ingest(edges, namespace="a")
+    clock.advance(days=1)
+    graph.ingest([{"key": "x", "value": "now it has a text"}])
+    graph.compact(clock.now)
+    assert graph.ingest(edges, namespace="a").unchanged == 1
+
+
+def test_deleted_experience_is_still_known(graph, clock):
+    graph.store("episode", "It failed, and then passed", namespace=EXPERIENCE, kind="observation")
+    graph.delete("episode")
+    graph.compact(clock.now)
+    assert len(runtime_of(graph).store.catalog.deleted("episode")) == 1
+
+
+def test_no_reply_or_logged_use_keeps_what_was_dropped(tmp_path, clock, embedder):
+    with kgraph.open(tmp_path, clock=clock, embedder=embedder) as owner, kgraph.open(tmp_path) as attached:
+        attached.store("k", "quagga")
+        attached.delete("k")
+        runtime_of(owner).store.record_usage("tool", data={"text": "quagga"})
+        owner.compact(clock.now)
+        assert files_holding(tmp_path, "quagga") == []
+
+
 @pytest.fixture
 def folder(tmp_path, clock, embedder):
     """A closed store in which 300 of 400 memories have expired."""
@@ -153,9 +179,9 @@ def test_a_compaction_that_was_killed_is_finished_at_the_next_start(
 ):
     carry_out = compaction.carry_out
 
-    def killed(store, until):
+    def killed(*arguments):
         shutil.copytree(folder, tmp_path / "before")
-        carry_out(store, until)
+        carry_out(*arguments)
         shutil.copytree(folder, tmp_path / "after")
 
     with kgraph.open(folder, clock=clock, embedder=embedder) as graph:

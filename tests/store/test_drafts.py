@@ -1,6 +1,7 @@
 """A large import is drafted beside the store. Others write meanwhile, and it is still all or nothing."""
 
 import shutil
+import sqlite3
 import threading
 
 import pytest
@@ -9,7 +10,9 @@ import kgraph
 from kgraph import spool
 from kgraph.ingest import pages
 from kgraph.store import draft
+from kgraph.store.catalog import Catalog
 from kgraph.store.draft import Draft
+from kgraph.store.views import Follower
 from tests.support import files_holding, runtime_of
 
 VECTOR = [1.0] * 384
@@ -192,3 +195,34 @@ def test_an_import_is_embedded_unless_it_says_not_to(owned, embedder):
     assert embedded() == 16
     owned.ingest([*rows[:39], {"key": "new", "value": "quagga"}])
     assert embedded() == 41
+
+
+def failing_once(monkeypatch, owner, name, error):
+    original = getattr(owner, name)
+
+    def fail(*arguments):
+        monkeypatch.setattr(owner, name, original)
+        original(*arguments)
+        raise error
+
+    monkeypatch.setattr(owner, name, fail)
+
+
+@pytest.mark.parametrize("step", ["skip", "adopt"])
+def test_an_import_that_is_interrupted_after_its_commit_is_found_whole(owned, monkeypatch, step):
+    failing_once(monkeypatch, Follower, step, KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        owned.ingest(ROWS)
+    assert len(state(owned)[0]) == 42
+    assert len(owned.search("quagga", type="keyword", limit=50)) == 40
+
+
+@pytest.mark.parametrize("step", ["save", "copy"])
+def test_a_catalogue_that_cannot_be_saved_or_copied_is_not_used_or_left(owned, monkeypatch, tmp_path, step):
+    before, catalog = state(owned), runtime_of(owned).store.catalog
+    failing_once(monkeypatch, Catalog, step, sqlite3.OperationalError("database or disk is full"))
+    with pytest.raises(kgraph.Unavailable, match="Make room"):
+        owned.ingest(ROWS)
+    assert state(owned) == before
+    assert (runtime_of(owned).store.catalog is catalog) == (step == "copy")
+    assert not (tmp_path / "store" / "views" / "catalog.draft").exists()

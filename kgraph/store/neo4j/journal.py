@@ -145,7 +145,9 @@ class Neo4jJournal(Journal):
     def _earlier_reply(self, run: Run, request: str) -> bytes | None:
         rows = run(_REPLY, request=request)
         if rows and rows[0][0] is None:
-            raise Conflict("This call was carried out already, and a purge has since erased its reply.")
+            raise Conflict(
+                "This call was carried out already, and a purge or `compact` has since erased its reply."
+            )
         return rows[0][0] if rows else None
 
     def append(self, blocks: Iterable[Block], embeddings: Iterable[Embedding] = ()) -> None:
@@ -252,6 +254,9 @@ class Neo4jJournal(Journal):
     def reply(self, request: str) -> bytes:
         rows = self.connection.read(_REPLY, request=request)
         return (rows[0][0] or b"") if rows else b""
+
+    def forget_replies(self, until: int) -> None:
+        self.connection.write(_ERASE_REPLIES, until=until - 1)
 
     def counts(self) -> tuple[int, int]:
         """How many memories and edges the graph holds."""
