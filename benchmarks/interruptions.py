@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 
 import kgraph
 from kgraph.ingest import pages
-from kgraph.store import draft, views
+from kgraph.store import draft, view_files, views
 
 FORMAT_1 = Path(__file__).resolve().parents[1] / "tests" / "promises" / "format-1"
 #: The key of the encrypted store there.
@@ -109,7 +109,7 @@ JOBS = {"importing": _import, "saving views": _save, "compacting": _compact, "mi
 def _work(folder: Path, job: str, report: Connection) -> None:
     pages.PAGE_ROWS, draft.DRAFT_FROM = 100, 100
     if job == "saving views":
-        views._SAVE_RATIO = views._SAVE_SECONDS = 0
+        views._SAVE_RATIO = views._SAVE_SECONDS = view_files._SPARE_BYTES = 0
     lock = threading.Lock()
 
     def say(what: str) -> None:

@@ -86,6 +86,7 @@ class KuzuGraph(View, KuzuReader):
         self._built: int = weight.get("built", 0)
         self._size = 0
         self._is_hollow = False
+        self._is_changed = not weight
         #: During a load, the statements that add the columns which Link does not have yet.
         self._missing: dict[str, str] = {}
 
@@ -159,7 +160,7 @@ class KuzuGraph(View, KuzuReader):
         self._live += rows.nbytes
 
     def apply(self, delta: Delta) -> None:
-        last, live = self._last, self._live
+        last, live, self._is_changed = self._last, self._live, True
         if gone := [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= last]:
             one = "MATCH (:Memory {id: $source})-[e:Link]->() WHERE e.n = $n DELETE e"
             many = "MATCH ()-[e:Link]->() WHERE e.n = n DELETE e"
@@ -235,9 +236,12 @@ class KuzuGraph(View, KuzuReader):
 
     def save(self) -> None:
         assert self._folder
-        self._execute("CHECKPOINT")
+        if self._is_changed:
+            self._execute("CHECKPOINT")
+            self._is_changed = False
         weight = {"last": self._last, "live": self._live, "stale": self._stale, "built": self._built}
-        files.write_mark(self._folder / _WEIGHT, weight)
+        if weight != files.read_mark(self._folder / _WEIGHT):
+            files.write_mark(self._folder / _WEIGHT, weight)
 
     def close(self) -> None:
         with closing(self._database), self._connected() as connection:

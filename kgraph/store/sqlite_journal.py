@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -199,6 +199,9 @@ class SqliteJournal(Journal):
                     row = (request, self.codec.encode(commit.reply))
                     last = db.execute("INSERT INTO replies (request, body) VALUES (?, ?)", row).lastrowid
                     db.execute("DELETE FROM replies WHERE n <= ? - ?", (last, REPLIES_KEPT))
+        if commit.staged:  # The write-ahead log is as large as the import.
+            with self._write_lock, suppress(sqlite3.OperationalError):
+                self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return commit
 
     def _earlier_reply(self, request: str) -> bytes | None:

@@ -338,7 +338,7 @@ class Store:
         """Write no more views: the folder has gone, and another store may stand in its place."""
         self.views = None
         for follower in list(self.followers.values()):
-            follower.folder = None
+            follower.files = None
 
     def close(self) -> None:
         with self.writer:

@@ -1,25 +1,23 @@
 """Views: everything that can be rebuilt from the journal, and the follower that keeps one current."""
 
 import math
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from kgraph.bulk import uncollected
 from kgraph.calls import log
-from kgraph.errors import Damaged, Error, Refused, Unavailable
+from kgraph.errors import Damaged, Refused, Unavailable
 from kgraph.model import Edge, Memory, Note
-from kgraph.store import files
 from kgraph.store.changes import JournalChange
 from kgraph.store.lock import ReadWriteLock
+from kgraph.store.view_files import ViewFiles
 
-_MARK, _COPY = "saved.json", ".draft"
 #: A view is saved once the work that a kill would undo has taken this many times as long as saving it, and this long.
-_SAVE_RATIO, _SAVE_SECONDS = 4, 0.25
+_SAVE_RATIO, _SAVE_SECONDS = 2, 0.25
 MANY_DELETED = 200
 
 
@@ -125,7 +123,6 @@ class Follower(Generic[V]):
 
     `snapshot` gives a position and the state at or after it; without it the journal is replayed from its start.
     A view's files are saved with their checksums and its position, so after a kill only what followed is replayed.
-    Files written under another `signature` (the view's layout and settings) are not opened.
     """
 
     def __init__(
@@ -136,16 +133,15 @@ class Follower(Generic[V]):
         signature: str,
         snapshot: Callable[[], tuple[int, Snapshot]] | None,
     ) -> None:
-        self._feed, self._make, self._signature, self._snapshot = feed, make, signature, snapshot
-        self.folder = folder
+        self._feed, self._make, self._snapshot = feed, make, snapshot
+        self.files = ViewFiles(folder, signature, feed.fingerprint) if folder else None
         self.position = 0
         #: Why the view was last rebuilt for a reason other than being new.
         self.fault: str | None = None
         #: Whether the view had to be built or brought up to date when it was opened, as after a kill.
         self.was_behind = False
-        #: The saved files with their sizes and times, the seconds that saving them took, and the seconds of work since.
-        self._saved: dict[Path, tuple[int, int] | None] = {}
-        self._saving = self._unsaved = 0.0
+        #: The seconds of work since it was saved.
+        self._unsaved = 0.0
         self._view: V | None = None
         #: The view, while it lacks changes that were skipped. It is not saved until they have been made up.
         self._lacking: V | None = None
@@ -153,6 +149,10 @@ class Follower(Generic[V]):
         self._closed = False
         self._advancing = threading.RLock()
         self._lock = ReadWriteLock()
+
+    @property
+    def folder(self) -> Path | None:
+        return self.files.folder if self.files else None
 
     def holds(self, view: V) -> bool:
         return self._view is view
@@ -228,19 +228,21 @@ class Follower(Generic[V]):
         """Count work that a kill would undo, and save the view if that is due or its saved files have been altered."""
         with self._advancing:
             self._unsaved += seconds
-            is_due = self._unsaved > max(_SAVE_SECONDS, _SAVE_RATIO * self._saving)
-            if is_due or any(_state(path) != state for path, state in self._saved.items()):
+            files = self.files
+            if files and (self._unsaved > max(_SAVE_SECONDS, _SAVE_RATIO * files.seconds) or files.altered):
                 self.save()
 
     def save(self) -> None:
         with self._advancing:
-            if self._view is None or not (folder := self._own_folder()):
+            if self._view is None or not (files := self._own_files()):
                 return
             start = time.perf_counter()
-            with self._lock.writing(), self._discarding_on_failure():
-                self._view.save()
-            self._write_mark(folder)
-            self._saving, self._unsaved = time.perf_counter() - start, 0.0
+            has_news = self.position != files.position or self._unsaved > _SAVE_SECONDS
+            with files.spared() if has_news else nullcontext():
+                with self._lock.writing(), self._discarding_on_failure():
+                    self._view.save()
+                files.mark(self.position, time.perf_counter() - start)
+            self._unsaved = 0.0
 
     def shrink(self) -> None:
         with self._advancing:
@@ -260,35 +262,35 @@ class Follower(Generic[V]):
             self.discard()
             raise
 
-    def _own_folder(self) -> Path | None:
+    def _own_files(self) -> ViewFiles | None:
         """Where the view can be saved, if it can."""
         is_whole = self._lacking is not self._view
-        return self.folder if is_whole and self._on_disk and self.folder and self.folder.is_dir() else None
+        return (
+            self.files if is_whole and self._on_disk and self.files and self.files.folder.is_dir() else None
+        )
 
     def folder_for_copy(self) -> Path | None:
         """An empty folder for a view that this one may `adopt`. None if that has to live in memory."""
-        if not (folder := self._own_folder()):
+        if not (files := self._own_files()):
             return None
         self.save()
-        self.remove_copy()
-        folder.with_suffix(_COPY).mkdir(0o700)
-        return folder.with_suffix(_COPY)
+        files.remove_draft()
+        files.draft.mkdir(0o700)
+        return files.draft
 
     def remove_copy(self) -> None:
-        if self.folder and self.folder.with_suffix(_COPY).exists():
-            shutil.rmtree(self.folder.with_suffix(_COPY), ignore_errors=True)
+        if self.files:
+            self.files.remove_draft()
 
     def adopt(self, view: V, folder: Path | None, position: int) -> None:
         """Take another view, which is whole up to that position, in the place of this one."""
         with self._advancing:
             with self._lock.writing():
-                old, self._view, self.position = self._view, view, position
+                old, self._view, self.position, self._on_disk = self._view, view, position, False
             if old:
                 old.close()
-            self._saved, self._on_disk = {}, False
-            if folder and self.folder:
-                shutil.rmtree(self.folder, ignore_errors=True)
-                folder.rename(self.folder)
+            if folder and self.files:
+                self.files.adopt_draft()
                 self._on_disk = True
                 self.save()
 
@@ -332,13 +334,8 @@ class Follower(Generic[V]):
                 self._unsaved = math.inf  # Saving gives their space back.
 
     def _open(self, folder: Path | None) -> V:
-        self._saved, self._unsaved = {}, 0.0
-        position = self._saved_position(folder) if folder else None
-        self.was_behind, self._ready = position != self._feed.acknowledged, False
-        if folder and position is None:
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.parent.mkdir(0o700, exist_ok=True)
-            folder.mkdir(0o700)
+        position = self.files.open() if folder and self.files else None
+        self.was_behind, self._ready, self._unsaved = position != self._feed.acknowledged, False, 0.0
         view = self._make(folder)
         try:
             if position is None and self._snapshot:
@@ -346,72 +343,34 @@ class Follower(Generic[V]):
                 position, snapshot = self._snapshot()
                 with uncollected():
                     view.load(snapshot)
-                self._saving, self._unsaved = 0.0, time.perf_counter() - start
+                self._unsaved = time.perf_counter() - start
         except BaseException:
             view.close()
             raise
         self.position, self._on_disk, self._view = position or 0, folder is not None, view
         return view
 
-    def _mark(self, paths: list[Path], position: int) -> dict[str, object]:
-        self._saved = {path: _state(path) for path in paths}
-        change, sums = self._feed.fingerprint(position), files.checksums(paths)
-        return {"signature": self._signature, "position": position, "change": change, "files": sums}
-
-    def _write_mark(self, folder: Path) -> None:
-        try:
-            paths = [path for path in folder.iterdir() if path.name != _MARK and path.stat().st_size]
-            for path in paths:
-                path.chmod(0o600)
-            files.write_mark(folder / _MARK, self._mark(paths, self.position))
-        except (OSError, Error) as error:
-            log.info("A view will be rebuilt when it is next opened: %s", error)
-
-    def _saved_position(self, folder: Path) -> int | None:
-        mark = files.read_mark(folder / _MARK)
-        position, names = mark.get("position"), mark.get("files")
-        if not isinstance(position, int) or not isinstance(names, dict):
-            return None
-        paths = [path for path in folder.iterdir() if path.name in names]
-        if mark != self._mark(paths, position):
-            self._saved = {}
-            return None
-        for scratch in set(folder.iterdir()) - {*paths, folder / _MARK}:
-            scratch.unlink()
-        return position
-
-    def _release(self, *, save: bool) -> bool:
+    def _release(self) -> None:
         with self._lock.writing():
             view, self._view = self._view, None
-            if view is None:
-                return False
             try:
-                with closing(view):
-                    if save:
-                        view.save()
+                if view:
+                    view.close()
             except Exception as error:  # noqa: BLE001 (files that do not match their mark are not opened)
                 log.info("A view did not close cleanly: %s", type(error).__name__)
-                return False
-            return True
 
     def discard(self) -> None:
         """Drop the view and its files. The next reader rebuilds it."""
         with self._advancing:
-            self._release(save=False)
-            if self.folder:
-                shutil.rmtree(self.folder, ignore_errors=True)
+            self._release()
+            if self.files:
+                self.files.remove()
 
     def close(self) -> None:
         with self._advancing:
             self._closed = True
-            folder = self._own_folder()
-            if self._release(save=folder is not None) and folder:
-                self._write_mark(folder)
-
-
-def _state(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_size, status.st_mtime_ns
+            try:
+                self.save()
+            except Exception as error:  # noqa: BLE001 (it has been discarded, and is rebuilt when next needed)
+                log.info("A view could not be saved: %s", type(error).__name__)
+            self._release()

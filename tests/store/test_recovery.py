@@ -75,7 +75,7 @@ def test_the_journal_alone_is_enough(filled, clock, embedder, tmp_path):
 
 def test_cleanly_closed_views_are_not_rebuilt(filled, clock, embedder, monkeypatch):
     folder, expected = filled
-    monkeypatch.setattr("kgraph.store.views.shutil.rmtree", lambda *_, **__: pytest.fail("rebuilt"))
+    monkeypatch.setattr("kgraph.store.view_files.shutil.rmtree", lambda *_, **__: pytest.fail("rebuilt"))
     with kgraph.open(folder, clock=clock, embedder=embedder) as graph:
         assert answers(graph) == expected
 

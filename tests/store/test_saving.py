@@ -6,7 +6,7 @@ import pytest
 
 import kgraph
 from kgraph.index.view import SearchView
-from kgraph.store import views
+from kgraph.store import files, view_files, views
 from kgraph.store.catalog import Catalog
 from kgraph.store.kuzu_graph import KuzuGraph
 from tests.support import runtime_of
@@ -73,4 +73,25 @@ def test_a_view_whose_database_wrote_to_its_file_is_saved_at_once(tmp_path, embe
         monkeypatch.setattr(views, "_SAVE_SECONDS", 1e9)
         graph.ingest(ROWS, embed=False)  # So many rows are copied straight into the file.
         follower.current()
-        assert views.files.read_mark(tmp_path / "views/graph/saved.json")["position"] == graph.position()
+        assert files.read_mark(tmp_path / "views/graph/saved.json")["position"] == graph.position()
+
+
+def test_a_kill_while_large_files_are_saved_goes_back_to_their_copy(
+    killed, clock, embedder, monkeypatch, tmp_path
+):
+    folder, expected = killed
+    save = KuzuGraph.save
+
+    def killed_again(self):
+        save(self)
+        shutil.copytree(folder, tmp_path / "again")
+
+    with monkeypatch.context() as patch, kgraph.open(folder, clock=clock, embedder=embedder) as graph:
+        patch.setattr(view_files, "_SPARE_BYTES", 0)
+        patch.setattr(views, "_SAVE_SECONDS", 1e9)
+        patch.setattr(KuzuGraph, "save", killed_again)
+        graph.cypher("RETURN 1")
+    monkeypatch.setattr(KuzuGraph, "load", lambda *_: pytest.fail("rebuilt"))
+    with kgraph.open(tmp_path / "again", clock=clock, embedder=embedder) as graph:
+        assert answers(graph) == expected
+    assert not list(tmp_path.rglob("*.spare"))
