@@ -203,6 +203,8 @@ class Vectors:
         arrays |= {f"codes.{n}": part for n, part in enumerate(self._codes.parts())}
         arrays |= {f"state.{name}": array for name, array in self.method.state.items()}
         np.savez(folder / "vectors.npz", learned_from=self.learned_from, allow_pickle=False, **arrays)
+
+    def save_graph(self, folder: Path) -> None:
         with self._graph_lock:
             if self._graph is None:
                 (folder / "graph.usearch").unlink(missing_ok=True)

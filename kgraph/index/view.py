@@ -86,6 +86,8 @@ class SearchView(View):
 
     def save(self) -> None:
         with self.lock:
+            if self._vectors and self._folder:
+                self._vectors.save_graph(self._folder)
             if self._changed and (folder := self._folder):
                 self._changed = False
                 self.table.order_sessions()
@@ -220,7 +222,6 @@ class SearchView(View):
             self._relearn(self._vectors)
         else:
             self._vectors.grow(self.lock)
-        self._changed = True
 
     def _relearn(self, old: Vectors) -> None:
         with self.lock:
@@ -237,7 +238,7 @@ class SearchView(View):
             self._recode(old, new, rows[start : start + 2_000])
         with self.lock:
             self._recode(old, new, np.unique(old.slots["row"][seen:]))
-            self._vectors = new
+            self._vectors, self._changed = new, True
             self._answers.clear()
 
     def _recode(self, old: Vectors, new: Vectors, rows: Rows) -> None:

@@ -103,7 +103,10 @@ class PageLoader:
         calls.progress("Loading", self._done, self._loader.batch.rows)
 
     def _place_edges(self, table: Sequence[Page]) -> None:
-        ends = [self._resolve(pages.read(page)) for page in table]
+        ends = []
+        for done, page in enumerate(table, 1):
+            ends.append(self._resolve(pages.read(page)))
+            calls.progress("Finding the ends of edges", done, len(table))
         self._places.clear()
         codes = np.concatenate([each[2] for each in ends])
         stored = self._stored_edges(codes)

@@ -6,6 +6,7 @@ take no room. A purge destroys the seed, and writes out the salts of the records
 
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256, shake_128
+from itertools import chain
 from os import urandom
 from typing import NamedTuple
 
@@ -32,13 +33,17 @@ class Packed(NamedTuple):
 
 
 class _Contents(msgspec.Struct, array_like=True):
-    """`headers` and `records` have a line for each change. That of an erased record is empty."""
+    """`lines` has each change's header and then its record, which is empty once erased. So they compress best."""
 
-    headers: str
-    records: bytes
+    lines: bytes
     seed: bytes
     salts: bytes = b""
     erased_digests: bytes = b""
+
+    def split(self) -> tuple[list[bytes], list[bytes]]:
+        """The headers and the records."""
+        lines = self.lines.split(b"\n")
+        return lines[::2], lines[1::2]
 
     def all_salts(self, count: int) -> list[bytes]:
         return _pieces(
@@ -52,8 +57,13 @@ class _Contents(msgspec.Struct, array_like=True):
             for salt, record in zip(self.all_salts(len(records)), records, strict=True)
         ]
 
-    def digest(self, digests: list[bytes]) -> bytes:
-        return sha256(sha256(self.headers.encode()).digest() + b"".join(digests)).digest()
+
+def _joined(headers: list[bytes], records: list[bytes]) -> bytes:
+    return b"\n".join(chain.from_iterable(zip(headers, records, strict=True)))
+
+
+def _digest(headers: list[bytes], digests: list[bytes]) -> bytes:
+    return sha256(sha256(b"\n".join(headers)).digest() + b"".join(digests)).digest()
 
 
 class _Frame(msgspec.Struct, array_like=True):
@@ -96,14 +106,15 @@ def pack(changes: Sequence[JournalChange], codec: Codec) -> Iterator[Packed]:
 
 
 def _pack(changes: Sequence[JournalChange], codec: Codec) -> Iterator[Packed]:
-    records = _json_lines([change.record for change in changes])[:-1]
-    if len(records) > _MOST_BYTES and len(changes) > 1:
+    lines = _json_lines([change.record for change in changes])
+    if len(lines) > _MOST_BYTES and len(changes) > 1:
         yield from _pack(changes[: len(changes) // 2], codec)
         yield from _pack(changes[len(changes) // 2 :], codec)
         return
-    headers = "\n".join([f"{each.action} {each.record.id} {quoted(each.record)}" for each in changes])
-    contents = _Contents(headers, records, urandom(_DIGEST_BYTES))
-    digest = contents.digest(contents.digests(records.split(b"\n")))
+    text = "\n".join([f"{each.action} {each.record.id} {quoted(each.record)}" for each in changes])
+    headers, records = text.encode().split(b"\n"), lines.split(b"\n")[:-1]
+    contents = _Contents(_joined(headers, records), urandom(_DIGEST_BYTES))
+    digest = _digest(headers, contents.digests(records))
     yield Packed(len(changes), digest, _body(contents, _runs([each.record.id for each in changes]), codec))
 
 
@@ -141,22 +152,23 @@ def _contents(block: Block, codec: Codec) -> _Contents:
 def entries(block: Block, codec: Codec) -> list[Entry]:
     """Raises `Damaged` unless they match the block's digest."""
     contents = _contents(block, codec)
-    headers, records = contents.headers.split("\n"), contents.records.split(b"\n")
+    headers, records = contents.split()
     numbers = range(block.first, block.number + 1)
     if not len(numbers) == len(records) == len(contents.all_salts(len(records))):
         raise _edited(block)
     digests = contents.digests(records)
-    if contents.digest(digests) != block.digest:
+    if _digest(headers, digests) != block.digest:
         raise _edited(block)
     found = []
     for place, header, digest, record in zip(numbers, headers, digests, records, strict=True):
-        action, subject, memories = header.split(" ", 2)
+        action, subject, memories = header.decode().split(" ", 2)
         found.append(Entry(place, action, subject, memories, digest, record or None, block))
     return found
 
 
 def is_about(block: Block, codec: Codec, memories: set[str]) -> bool:
-    return not memories.isdisjoint(_contents(block, codec).headers.split())
+    headers, _ = _contents(block, codec).split()
+    return not memories.isdisjoint(b" ".join(headers).decode().split())
 
 
 def without(block: Block, codec: Codec, unwanted: Callable[[Entry], bool], *, purge: bool) -> bytes:
@@ -167,7 +179,7 @@ def without(block: Block, codec: Codec, unwanted: Callable[[Entry], bool], *, pu
         salts = zip(contents.all_salts(len(held)), records, strict=True)
         contents.salts = b"".join(salt if record else bytes(SALT_BYTES) for salt, record in salts)
         contents.seed = b""
-    contents.records = b"\n".join(records)
+    contents.lines = _joined(contents.split()[0], records)
     erased = (entry for entry, record in zip(held, records, strict=True) if not record)
     contents.erased_digests = b"".join(entry.digest for entry in erased)
     return _body(contents, subjects(block, codec), codec)

@@ -89,7 +89,8 @@ def memory_rows(memories: Sequence[Memory]) -> list[tuple[Any, ...]]:
 def edge_rows(edges: Sequence[Edge]) -> list[tuple[Any, ...]]:
     """The confidence is text, because SQLite would print only 15 digits of a number.
 
-    `reinforced` counts from the time in the id, which mostly makes it short. `rest` is NULL if it is empty.
+    `reinforced` counts from the time in the id, which mostly makes it short. The usual relation and an empty `rest`
+    are NULL.
     """
     rests = [
         _EdgeRest(
@@ -109,7 +110,7 @@ def edge_rows(edges: Sequence[Edge]) -> list[tuple[Any, ...]]:
         numbers,
         numbers_of([e.source for e in edges]),
         numbers_of([e.target for e in edges]),
-        [e.relation for e in edges],
+        [None if e.relation == "caused" else e.relation for e in edges],
         confidences,
         [_micros(e.last_reinforced) - (n >> 20) * 1000 for e, n in zip(edges, numbers, strict=True)],
         [None if rest == "{}" else rest for rest in _texts(rests)],

@@ -17,7 +17,7 @@ from kgraph.store import files, occurrence_notes
 from kgraph.store.catalog_rows import EDGE_JSON, MEMORY_JSON, edge_rows, memory_rows
 from kgraph.store.views import Delta, Moved, View
 
-SIGNATURE = "catalog 7"
+SIGNATURE = "catalog 8"
 #: What follows the last slash of a key.
 FILE_NAME = "substr(key, length(rtrim(key, replace(key, '/', ''))) + 1)"
 _SETTINGS = """
@@ -44,8 +44,8 @@ CREATE INDEX IF NOT EXISTS tags_by_memory ON tags (n);
 CREATE TABLE IF NOT EXISTS deleted (n INTEGER PRIMARY KEY, namespace TEXT, key TEXT);
 CREATE INDEX IF NOT EXISTS deleted_by_key ON deleted (key);
 CREATE TABLE IF NOT EXISTS edges (
-    n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, relation TEXT, confidence TEXT, reinforced INTEGER,
-    rest TEXT
+    n INTEGER PRIMARY KEY, source INTEGER, target INTEGER, other_relation TEXT, confidence TEXT, reinforced INTEGER,
+    rest TEXT, relation TEXT AS (coalesce(other_relation, 'caused'))
 );
 CREATE TABLE IF NOT EXISTS notes (n INTEGER PRIMARY KEY, topic TEXT, name TEXT, record TEXT, UNIQUE (topic, name));
 CREATE TABLE IF NOT EXISTS subjects (memory INTEGER, note INTEGER, PRIMARY KEY (memory, note)) WITHOUT ROWID;

@@ -9,6 +9,7 @@ import resource
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +21,7 @@ import pyarrow as pa
 from kgraph.model import Edge, Memory, Note, number
 from kgraph.store import files, occurrence_notes
 from kgraph.store.database import cypher_file
+from kgraph.store.kuzu_edge_file import EdgeFile
 from kgraph.store.kuzu_reader import KuzuReader
 from kgraph.store.kuzu_tables import edge_table, is_unused, memory_table, occurrence_table
 from kgraph.store.views import MANY_DELETED, Delta, Snapshot, View
@@ -32,6 +34,10 @@ _BULK = 40
 _COPIED_PER_INSERT, _MOST_INSERTS = 50_000, 3_000
 #: Each further COPY into a table rewrites much of it, so as much as fits goes into one.
 _COPY_BYTES = 160 << 20
+#: The buffer pool that one COPY of edges needs, for each of their bytes in Arrow.
+_POOL_PER_BYTE = 2.2
+#: A path that COPY takes for neither a pattern nor the end of a text.
+_PLAIN_PATH = re.compile(r"[\w ./@+-]+")
 #: Kùzu never gives space back. It is rebuilt once it is this many times the size of what it holds, plus the slack.
 _WEAR, _SLACK = 3, 48 << 20
 #: Deleting makes its file grow, so it is also rebuilt when this share of it goes at once.
@@ -50,6 +56,10 @@ def _mapping() -> int:
     return min(_MAPPING, 1 << (allowed // 4).bit_length() - 1)
 
 
+def _machine() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
 def _between(memories: list[pa.Array], pages: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Only the edges between these memories. The others were written during the load, and come as changes."""
     known = np.concatenate([np.zeros(0, np.int64), *(page.to_numpy() for page in memories)])
@@ -64,12 +74,12 @@ class KuzuGraph(View, KuzuReader):
 
     def __init__(self, engine: ModuleType, folder: Path | None, checkpoint_bytes: int) -> None:
         self._folder = folder
-        mapping, machine = _mapping(), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        mapping = _mapping()
         self._open = functools.partial(
             engine.Database,
             folder / "graph.db" if folder else ":memory:",
             # In memory, the pool is the only home that the graph has.
-            buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else min(mapping, machine) // 2,
+            buffer_pool_size=min(_BUFFER_POOL, mapping) if folder else min(mapping, _machine()) // 2,
             max_db_size=mapping,
             checkpoint_threshold=checkpoint_bytes,
         )
@@ -114,16 +124,53 @@ class KuzuGraph(View, KuzuReader):
                 yield page
 
         self._copy("Memory", memories())
-        self._copy("Link", _between(numbers, map(edge_table, snapshot.lines(Edge))))
+        self._load_edges(_between(numbers, map(edge_table, snapshot.lines(Edge))))
         self._add_columns(list(self._missing))
         self._copy("Occurrence", map(occurrence_table, snapshot.occurrences()))
         if self._folder and self._live > _COPY_BYTES // 8:
-            # Only closing gives back the memory that COPY took.
-            self.save()
-            self.close()
-            self._database = self._open()
+            self._reopen()  # Only closing gives back the memory that COPY took.
         pa.default_memory_pool().release_unused()
         self._built = self._measure()
+
+    def _reopen(self, **options: int) -> None:
+        self._execute("CHECKPOINT")
+        self.close()
+        self._database = self._open(**options)
+        pa.default_memory_pool().release_unused()
+
+    def _load_edges(self, pages: Iterator[pa.Table]) -> None:
+        """Very many wait in a file, so that one COPY can take them all."""
+        first: list[pa.Table] = []
+        size = 0
+        while size <= _COPY_BYTES and (page := next(pages, None)) is not None:
+            first.append(page)
+            size += page.nbytes
+        pages = chain((first.pop(0) for _ in range(len(first))), pages)
+        if size <= _COPY_BYTES or not self._folder or not _PLAIN_PATH.fullmatch(str(self._folder)):
+            self._copy("Link", pages)
+            return
+        with closing(EdgeFile(self._folder, pages, list(self._missing))) as file:
+            self._add_columns(file.used)
+            if not self._copy_file(file):
+                self._copy("Link", file.pages())
+
+    def _copy_file(self, file: EdgeFile) -> bool:
+        """False if that takes more memory than it may have."""
+        pool = max(_BUFFER_POOL, int(file.bytes * _POOL_PER_BYTE))
+        if pool > min(_mapping(), _machine()) // 2:
+            return False
+        self._reopen(buffer_pool_size=pool)
+        live, self._live = self._live, self._live + file.bytes
+        try:
+            self._execute(f"COPY Link({', '.join(file.names[2:])}) FROM '{file.path}'")
+        except RuntimeError as error:
+            if "buffer pool is full" not in str(error):
+                raise
+            self._live = live
+            self._reopen()
+            return False
+        self._last = max(self._last, file.last)
+        return True
 
     def _add_columns(self, names: Iterable[str]) -> None:
         for name in names:
@@ -140,8 +187,9 @@ class KuzuGraph(View, KuzuReader):
             rows = pa.concat_tables(held).combine_chunks()
             held.clear()
             if table == "Link":
-                self._add_columns([name for name in self._missing if not is_unused(rows, name)])
-                rows = rows.drop_columns(list(self._missing))
+                missing = [name for name in self._missing if name in rows.column_names]
+                self._add_columns([name for name in missing if not is_unused(rows, name)])
+                rows = rows.drop_columns([name for name in missing if name in self._missing])
             names = ", ".join(rows.column_names[2 if table == "Link" else 0 :])
             self._execute(f"COPY {table}({names}) FROM $rows", {"rows": rows})
 

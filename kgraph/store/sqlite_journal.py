@@ -39,8 +39,8 @@ INSERT INTO meta VALUES ('id', lower(hex(randomblob(16))));
 """
 _PAGE, _LOOKED_UP = 2_000, 250
 _STAMP_BYTES = 32
-#: VACUUM makes a copy. That of a larger journal goes to the temporary folder.
-_COPIED_IN_MEMORY = 256 << 20
+#: A larger journal is not read whole after a kill, and VACUUM does not copy it into memory.
+_LARGE = 256 << 20
 #: The `meta` with the span of the ids whose embeddings belong to a draft that has not been committed.
 _STAGED = "staged"
 _HEADER = ", ".join(Block._fields[:-1])
@@ -106,7 +106,9 @@ def _translated(path: Path | None) -> Iterator[None]:
 
 def _check_pages(path: Path) -> None:
     with closing(read_only(path)) as db:
-        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        # Most of a large journal is vectors, whose pages SQLite checks as it reads them.
+        scope = "changes" if path.stat().st_size > _LARGE else "1"
+        verdict = db.execute(f"PRAGMA quick_check({scope})").fetchone()[0]
     if verdict != "ok":
         raise damaged(path, verdict.splitlines()[-1])
 
@@ -348,9 +350,7 @@ class SqliteJournal(Journal):
 
     def shrink(self) -> None:
         with self._write_lock, self._read_lock, _translated(self.path):
-            self._writer.execute(
-                f"PRAGMA temp_store = {'FILE' if self.size() > _COPIED_IN_MEMORY else 'MEMORY'}"
-            )
+            self._writer.execute(f"PRAGMA temp_store = {'FILE' if self.size() > _LARGE else 'MEMORY'}")
             self._writer.execute("VACUUM")
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

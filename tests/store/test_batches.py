@@ -72,9 +72,9 @@ def test_history_changes_and_the_past_are_read_out_of_batches(graph, clock):
 def test_one_memory_is_purged_out_of_a_batch(graph):
     graph.ingest([*ROWS[:200], {"key": "leak", "value": "quagga", "caused_by": "k9"}, *ROWS[200:]])
     manifest, leak = graph.export_document(), graph.get("leak")
-    (seed,) = [each.seed for each in contents(graph) if b"quagga" in each.records]
+    (seed,) = [each.seed for each in contents(graph) if b"quagga" in each.lines]
     graph.delete("leak", purge=True)
-    assert not any(b"quagga" in each.records or b"leak" in each.records for each in contents(graph))
+    assert not any(b"quagga" in each.lines or b"leak" in each.lines for each in contents(graph))
     assert seed not in [each.seed for each in contents(graph)]  # It would confirm a guess at the text.
     assert [entry.record for entry in runtime_of(graph).store.journal.about(leak.id)[:-1]] == [None]
     assert graph.verify().ok
@@ -112,7 +112,7 @@ def test_a_purge_leaves_no_old_copy_of_the_batch_in_the_file(folder, embedder):
 
 def forged(block):
     held = batches._contents(block, Plain())
-    held.records = held.records.replace(b"text 12", b"text 21")
+    held.lines = held.lines.replace(b"text 12", b"text 21")
     return batches._body(held, batches.subjects(block, Plain()), Plain())
 
 
@@ -154,5 +154,5 @@ def test_long_texts_make_short_batches(graph):
     graph.ingest(
         [{"key": f"k{n}", "value": f"{n} " + "a long text " * 2_000} for n in range(300)], embed=False
     )
-    assert max(len(each.records) for each in contents(graph)) <= 4 << 20
+    assert max(len(each.lines) for each in contents(graph)) <= 4 << 20
     assert graph.history("k299")[0].value.startswith("299 a long")
