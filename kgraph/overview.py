@@ -7,7 +7,7 @@ from kgraph.learning import review
 from kgraph.learning.learner import Learner
 from kgraph.memories import fields, proposals
 from kgraph.model import EXPERIENCE, FEEDBACK, Edge, Memory, Record
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 
 
 class Count(Record, frozen=True):

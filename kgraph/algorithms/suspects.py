@@ -14,7 +14,7 @@ from kgraph.clock import from_micros, micros, parse_duration
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
 from kgraph.model import Duration, Memory, Ref, Texts, has_expired, is_placeholder, number
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 
 _FIELDS = ("tags", "namespace", "agent", "session", "source", "kind")
 _PAGE = 2_000

@@ -12,7 +12,7 @@ from kgraph.code.names import parsed
 from kgraph.code.spans import File, Span
 from kgraph.memories.code_nodes import file_node
 from kgraph.model import Edge, Memory, holds
-from kgraph.store.catalog import EdgeFilter
+from kgraph.store.catalog_filters import EdgeFilter
 from kgraph.store.store import Store
 
 

@@ -17,7 +17,7 @@ from kgraph.codebase.follow import Checkouts
 from kgraph.errors import Error, NotFound
 from kgraph.model import Memory, is_history, is_mention, is_placeholder
 from kgraph.store import references
-from kgraph.store.catalog import EdgeFilter
+from kgraph.store.catalog_filters import EdgeFilter
 from kgraph.store.store import Store
 
 _OTHER_REPOSITORY = re.compile(r"^[^/:]+:(?![:\d])")

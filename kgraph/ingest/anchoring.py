@@ -12,7 +12,7 @@ from kgraph.ingest import import_history
 from kgraph.ingest.row_loader import RowLoader
 from kgraph.memories import anchoring
 from kgraph.model import LESSONS, Memory
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.transaction import Transaction
 
 #: Such a note is named by a memory's id, and holds the digest of the text that was searched for names.

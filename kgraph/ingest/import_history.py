@@ -13,7 +13,7 @@ from kgraph.ingest.records import Batch, Earlier, Site, concealed
 from kgraph.memories import reconcile
 from kgraph.memories.reconcile import R
 from kgraph.model import IMPORT_RUN, Edge, Memory
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction

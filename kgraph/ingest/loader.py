@@ -18,7 +18,7 @@ from kgraph.ingest.sources import Sources
 from kgraph.memories import reconcile, stated_causes
 from kgraph.model import Edge, Memory, is_mention
 from kgraph.store import draft, unembedded
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.changes import not_embedded
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction, write

@@ -19,7 +19,7 @@ from kgraph.ingest.sources import Mirror, Sources
 from kgraph.memories import links, reconcile, validity, writing
 from kgraph.model import DEFAULT_NAMESPACE, Edge, Memory, has_expired, is_mention, number
 from kgraph.relations import STRUCTURAL
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 
 Row = TypeVar("Row", bound=MemoryRow | EdgeRow)
 BAD_ROW = (InvalidInput, Ambiguous, NotFound, Conflict, Refused)

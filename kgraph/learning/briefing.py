@@ -18,7 +18,7 @@ from kgraph.retrieval.prompt import memories_in, merge_contexts
 from kgraph.retrieval.quoting import quote
 from kgraph.retrieval.records import ContextItem
 from kgraph.retrieval.retriever import Retriever
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 
 #: Claude Code swaps a longer text than 10,000 UTF-16 units for a file's path.
 ROOM = 9_500

@@ -12,7 +12,7 @@ from kgraph.learning.words import covered, words
 from kgraph.model import EXPERIENCE, LESSONS, Memory, has_expired
 from kgraph.retrieval.search import ranked
 from kgraph.retrieval.vocabulary import subject
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.store import Store
 
 #: No lesson is offered below this relevance, however poor the others are.

@@ -10,7 +10,8 @@ import msgspec
 from kgraph.learning import checks, topics
 from kgraph.learning.words import words
 from kgraph.model import EXPERIENCE, LESSONS, SECONDS_PER_DAY, Memory, Record, has_expired, holds
-from kgraph.store.catalog import Catalog, Filter
+from kgraph.store.catalog import Catalog
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 

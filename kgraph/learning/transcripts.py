@@ -12,7 +12,7 @@ from kgraph.learning import observed
 from kgraph.learning.episodes import Trail
 from kgraph.learning.events import ToolCall, distil
 from kgraph.model import ANCHORED
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 
 
 def learn(indexes: Indexes, packed: bytes) -> IngestReport:

@@ -10,7 +10,7 @@ from kgraph.kinds import kind
 from kgraph.memories import fields, upkeep
 from kgraph.model import EXPERIENCE, FEEDBACK, LESSONS, SECONDS_PER_DAY, TIERS, TRACK_RECORD, Record
 from kgraph.retrieval.deduplication import full_name
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction, write
 from kgraph.store.worker import Worker

@@ -11,7 +11,7 @@ from kgraph import calls
 from kgraph.errors import InvalidInput
 from kgraph.memories import compaction, fields, filters, history
 from kgraph.model import Edge, Memory, Record, Texts, Time
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.changes import JournalChange, decode
 from kgraph.store.store import Store
 

@@ -9,7 +9,7 @@ from kgraph.kinds import kinds
 from kgraph.memories import fields
 from kgraph.model import TIERS, Memory, Texts, Time
 from kgraph.store import facets, paging, references
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.store import Store
 
 MAX_VALUES = 100

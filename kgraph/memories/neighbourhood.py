@@ -12,7 +12,7 @@ from kgraph.clock import optional_time
 from kgraph.errors import InvalidInput
 from kgraph.memories import fields
 from kgraph.model import Edge, Memory, Record, Ref, Texts, Time, has_expired, holds, strength
-from kgraph.store.catalog import EdgeFilter, Filter
+from kgraph.store.catalog_filters import EdgeFilter, Filter
 from kgraph.store.paging import Window
 from kgraph.store.references import is_edge_id
 from kgraph.store.store import Store

@@ -8,7 +8,7 @@ from kgraph.memories import fields, filters, links
 from kgraph.memories.neighbourhood import stored_names
 from kgraph.model import Edge, Memory, Occurrence, Ref, Texts, Time, memory_id, own_occurrence
 from kgraph.store import paging, references
-from kgraph.store.catalog import EdgeFilter, Filter
+from kgraph.store.catalog_filters import EdgeFilter, Filter
 from kgraph.store.changes import Head
 from kgraph.store.occurrence_notes import from_note
 from kgraph.store.store import Store

@@ -8,7 +8,7 @@ from kgraph.index.indexes import Indexes
 from kgraph.memories import fields, writing
 from kgraph.model import Edge, Record
 from kgraph.store import files
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.changes import FORMAT_VERSION
 from kgraph.store.transaction import Transaction
 

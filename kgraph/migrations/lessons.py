@@ -12,7 +12,7 @@ from kgraph.learning.words import tokens
 from kgraph.memories import erasure, fields, writing
 from kgraph.model import EXPERIENCE, LESSONS, Memory
 from kgraph.redaction import redact
-from kgraph.store.catalog import Filter
+from kgraph.store.catalog_filters import Filter
 from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction, write
 

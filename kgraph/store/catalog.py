@@ -6,7 +6,7 @@ this view, and results are filled in from it. It is the same on every back end.
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,12 +19,11 @@ from kgraph.model import (
     Note,
     Occurrence,
     edge_id,
-    has_expired,
-    is_mention,
     memory_id,
     number,
 )
 from kgraph.relations import STRUCTURAL
+from kgraph.store.catalog_filters import EdgeFilter, Filter, all_of, one_of, order_columns, within
 from kgraph.store.catalog_rows import EDGE_JSON
 from kgraph.store.catalog_tables import (
     AMONG,
@@ -37,7 +36,6 @@ from kgraph.store.catalog_tables import (
     as_json,
     json_numbers,
 )
-from kgraph.store.facets import facets
 from kgraph.store.occurrence_notes import SHOWN, from_note
 from kgraph.store.paging import Window
 
@@ -49,94 +47,6 @@ SELECT group_concat({EDGE_JSON}) FROM (
 )"""
 
 
-class Filter(NamedTuple):
-    """Which memories are meant. A memory needs all of the tags; `since` and `until` bound `occurred_at`."""
-
-    #: Leave out what has expired by then.
-    visible_at: datetime | None = None
-    namespaces: Sequence[str] = ()
-    kinds: Sequence[str] = ()
-    tiers: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    session: str | None = None
-    prefix: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    #: Whether to include entities that exist only because some text names them.
-    mentions: bool = False
-    #: Only what was first stored after the record of this number.
-    after: int = -1
-    agents: Sequence[str] = ()
-    #: One that ends in `*` stands for all that start so.
-    sources: Sequence[str] = ()
-    #: A memory needs one facet of each group.
-    facets: Sequence[Sequence[str]] = ()
-
-    def admits(self, memory: Memory) -> bool:
-        """What `_sql` selects, for a memory that is at hand."""
-        choices = (
-            (memory.namespace, self.namespaces),
-            (memory.kind, self.kinds),
-            (memory.tier, self.tiers),
-            (memory.agent, self.agents),
-        )
-        own = facets(memory.metadata) if self.facets else ""
-        return (
-            (self.mentions or not is_mention(memory))
-            and number(memory.id) > self.after
-            and all(value in allowed for value, allowed in choices if allowed)
-            and set(self.tags).issubset(memory.tags)
-            and self.session in (None, memory.session)
-            and memory.key.startswith(self.prefix or "")
-            and not (self.visible_at and has_expired(memory, self.visible_at))
-            and (self.since or memory.occurred_at) <= memory.occurred_at <= (self.until or memory.occurred_at)
-            and (not self.sources or any(_is_source(memory.source, each) for each in self.sources))
-            and all(any(facet in own for facet in group) for group in self.facets)
-        )
-
-    def _sql(self) -> tuple[Any, ...]:
-        """A condition, and then its parameters."""
-        terms: list[tuple[Any, ...]] = [("mention <= ?", self.mentions)]
-        if self.after >= 0:
-            terms.append(("n > ?", self.after))
-        choices = {"namespace": self.namespaces, "kind": self.kinds, "tier": self.tiers, "agent": self.agents}
-        for column, values in choices.items():
-            if values:
-                terms.append((_one_of(column, values), *values))
-        if tags := set(self.tags):
-            having = f"{_one_of('tag', [*tags])} GROUP BY n HAVING count(*) = {len(tags)}"
-            terms.append((f"n IN (SELECT n FROM tags WHERE {having})", *tags))
-        if self.session is not None:
-            terms.append(("session = ?", self.session))
-        if self.prefix:
-            terms.append(_starts_with("key", self.prefix))
-        if self.sources:
-            terms.append(_any_of([_source_term(each) for each in self.sources]))
-        terms += [_any_of([("instr(facets, ?)", facet) for facet in group]) for group in self.facets]
-        times = (
-            ("(expires IS NULL OR expires > ?)", self.visible_at),
-            ("occurred >= ?", self.since),
-            ("occurred <= ?", self.until),
-        )
-        terms += [(term, micros(time)) for term, time in times if time]
-        return _all_of(terms)
-
-
-class EdgeFilter(NamedTuple):
-    """Which edges are meant: those of some relations, or into or out of one memory."""
-
-    relations: Sequence[str] = ()
-    memory: str | None = None
-
-    def _sql(self) -> tuple[Any, ...]:
-        terms: list[tuple[Any, ...]] = [("1",)]
-        if self.relations:
-            terms.append((_one_of("relation", self.relations), *self.relations))
-        if self.memory:
-            terms.append(("(source = ? OR target = ?)", number(self.memory), number(self.memory)))
-        return _all_of(terms)
-
-
 class Sizes(NamedTuple):
     """A namespace's memories: how many, the bytes of their values, and the first and last time one was stored."""
 
@@ -144,48 +54,6 @@ class Sizes(NamedTuple):
     bytes: int
     oldest: datetime
     newest: datetime
-
-
-def _all_of(terms: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-    return " AND ".join(term[0] for term in terms), *(value for term in terms for value in term[1:])
-
-
-def _any_of(terms: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-    return f"({' OR '.join(term[0] for term in terms)})", *(value for term in terms for value in term[1:])
-
-
-def _starts_with(column: str, start: str) -> tuple[Any, ...]:
-    return f"({column} >= ? AND {column} < CAST(? AS TEXT))", start, start.encode() + b"\xff"
-
-
-def _source_term(pattern: str) -> tuple[Any, ...]:
-    if pattern.endswith("*"):
-        return _starts_with("memories.source", pattern[:-1])
-    return "memories.source = ?", pattern
-
-
-def _is_source(source: str | None, pattern: str) -> bool:
-    if source is not None and pattern.endswith("*"):
-        return source.startswith(pattern[:-1])
-    return source == pattern
-
-
-def _columns(window: Window) -> list[str]:
-    return ["n"] if window.order == "created" else [window.order, "n"]
-
-
-def _within(chosen: Filter | EdgeFilter, window: Window) -> tuple[Any, ...]:
-    terms, columns = [chosen._sql()], _columns(window)
-    for sign, bound in zip("><", window.bounds(), strict=True):
-        if bound:
-            marks = ",".join("?" * len(columns))
-            terms.append((f"({','.join(columns)}) {sign} ({marks})", *bound[: len(columns)]))
-    return _all_of(terms)
-
-
-def _one_of(column: str, texts: Sequence[str]) -> str:
-    """A condition with a parameter for each text. SQLite's JSON functions would cut a text at a NUL."""
-    return f"{column} IN ({','.join('?' * len(texts))})"
 
 
 class Catalog(Tables):
@@ -219,14 +87,14 @@ class Catalog(Tables):
     ) -> list[R]:
         """The first records of a window, in no particular order."""
         way = " DESC" if window.descending else ""
-        order = ", ".join(column + way for column in _columns(window))
+        order = ", ".join(column + way for column in order_columns(window))
         with self._lock:
             return self._records(
-                kind, self._numbers(kind, *_within(chosen, window), limit=limit, offset=offset, order=order)
+                kind, self._numbers(kind, *within(chosen, window), limit=limit, offset=offset, order=order)
             )
 
     def count_within(self, kind: type[R], chosen: Filter | EdgeFilter, window: Window) -> int:
-        return self._count(kind, *_within(chosen, window))
+        return self._count(kind, *within(chosen, window))
 
     def witnessed(self) -> list[Memory | Edge]:
         """The records that name a witness."""
@@ -306,14 +174,14 @@ class Catalog(Tables):
         return self._select(Memory, "n BETWEEN ? AND ?", first, last)
 
     def matching(self, chosen: Filter, limit: int | None = None) -> list[Memory]:
-        return self._select(Memory, *chosen._sql(), limit=limit)
+        return self._select(Memory, *chosen.sql(), limit=limit)
 
     def scan(self, chosen: Filter) -> Iterator[Memory]:
         """Like `matching`, for more memories than should be held at once."""
-        return (memory for page in self._pages(Memory, *chosen._sql()) for memory in page)
+        return (memory for page in self._pages(Memory, *chosen.sql()) for memory in page)
 
     def count(self, chosen: Filter) -> int:
-        return self._count(Memory, *chosen._sql())
+        return self._count(Memory, *chosen.sql())
 
     def latest(self, chosen: Filter, limit: int) -> list[Memory]:
         """Those that occurred last, latest first."""
@@ -322,20 +190,20 @@ class Catalog(Tables):
 
     def last_written(self, chosen: Filter, limit: int, besides: Sequence[str]) -> list[Memory]:
         """Those last stored or updated, latest first, without entities and these namespaces."""
-        terms = [chosen._sql(), (f"kind != 'entity' AND NOT {_one_of('namespace', besides)}", *besides)]
-        numbers = self._numbers(Memory, *_all_of(terms), limit=limit, order="updated DESC, n DESC")
+        terms = [chosen.sql(), (f"kind != 'entity' AND NOT {one_of('namespace', besides)}", *besides)]
+        numbers = self._numbers(Memory, *all_of(terms), limit=limit, order="updated DESC, n DESC")
         return Window("updated", descending=True).select(self.numbered(numbers))
 
     def counts(self, chosen: Filter) -> list[tuple[str, str, int]]:
         """How many there are of each namespace and kind."""
-        where, *values = chosen._sql()
+        where, *values = chosen.sql()
         return self._rows(
             f"SELECT namespace, kind, count(*) FROM memories WHERE {where} GROUP BY 1, 2", *values
         )
 
     def last_linked(self, chosen: Filter) -> Memory | None:
         """The target of the latest edge that is no mention, or else the latest memory."""
-        where, *values = chosen._sql()
+        where, *values = chosen.sql()
         linked = (
             "SELECT target FROM edges CROSS JOIN memories ON memories.n = target "
             f"WHERE relation NOT IN {STRUCTURAL}"
@@ -345,7 +213,7 @@ class Catalog(Tables):
         return self._one(Memory, f"n = {first}", *values, *values)
 
     def sizes(self, chosen: Filter) -> dict[str, Sizes]:
-        where, *values = chosen._sql()
+        where, *values = chosen.sql()
         columns = "namespace, count(*), sum(bytes), min(created), max(created)"
         rows = self._rows(f"SELECT {columns} FROM memories WHERE {where} GROUP BY 1 ORDER BY 1", *values)
         return {name: Sizes(count, size, *map(from_micros, times)) for name, count, size, *times in rows}
@@ -421,7 +289,7 @@ class Catalog(Tables):
         return self._select(Edge, "source IN (?, ?) AND target IN (?, ?)", *ends, *ends)
 
     def edges(self, chosen: EdgeFilter, limit: int | None = None) -> list[Edge]:
-        return self._select(Edge, *chosen._sql(), limit=limit)
+        return self._select(Edge, *chosen.sql(), limit=limit)
 
     def edge_ends(self) -> Iterator[tuple[str, list[Sequence[int]]]]:
         """Every edge, in pages of one relation: that, and the numbers of the edges, their sources and their targets."""
@@ -441,7 +309,7 @@ class Catalog(Tables):
         return self._select(Edge, f"relation = '{ANCHORED}'")
 
     def edge_ids(self, chosen: EdgeFilter) -> list[str]:
-        return [edge_id(n) for n in self._numbers(Edge, *chosen._sql())]
+        return [edge_id(n) for n in self._numbers(Edge, *chosen.sql())]
 
     def count_edges_of(self, memories: Sequence[str], besides: Sequence[str]) -> int:
         where = f"(source {AMONG} OR target {AMONG}) AND printf('e%016x', n) NOT {AMONG}"
@@ -516,7 +384,7 @@ class Catalog(Tables):
         return self._select(Note, f"n IN (SELECT n FROM {each})", as_json([*starts]), topic)
 
     def count_notes(self, *topics: str) -> int:
-        return self._count(Note, _one_of("topic", topics), *topics)
+        return self._count(Note, one_of("topic", topics), *topics)
 
     def notes_about(self, memory: str) -> list[Note]:
         return self._select(Note, "n IN (SELECT note FROM subjects WHERE memory = ?)", number(memory))

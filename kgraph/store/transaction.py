@@ -14,7 +14,8 @@ from kgraph.clock import micros
 from kgraph.errors import InvalidInput
 from kgraph.model import Edge, Memory, Note, Ref, Stored, is_placeholder, number, show_edge
 from kgraph.store import references
-from kgraph.store.catalog import Catalog, EdgeFilter
+from kgraph.store.catalog import Catalog
+from kgraph.store.catalog_filters import EdgeFilter
 from kgraph.store.changes import Embedding, Head, JournalChange, stamp
 from kgraph.store.journal import Commit
 from kgraph.store.occurrence_notes import OCCURRENCE
