@@ -12,7 +12,8 @@ machine's cores with kgraph. With KGRAPH_NEO4J_URI that server is used instead, 
   The figure is the growth of its resident memory between two sizes of graph. A memory has about 200 characters, a
   vector of 384 numbers and two edges. The rows for millions of memories multiply that figure; they were not run.
 
-`compare` or `capacity` as an argument runs only that part.
+`compare` or `capacity` as an argument runs only that part. `loading CHECKOUT` instead loads Bitcoin OTC into Neo4j with
+this kgraph and with that in another folder, which has a `.venv` of its own. Each load gets a newly started server.
 """
 
 import json
@@ -44,6 +45,17 @@ BACKENDS = {"kuzu": "Kùzu", "ladybug": "Ladybug", "neo4j": "Neo4j"}
 SIZES = (5_000, 25_000)
 LOAD = "Load Bitcoin OTC (s)"
 _WIDTH, _CHUNK = 384, 5_000
+#: It runs on earlier releases too.
+_LOADING = """
+import sys, time, kgraph
+from benchmarks import graphs
+sample = graphs.bitcoin()
+with kgraph.open(sys.argv[1]) as graph:
+    start = time.perf_counter()
+    graphs.fill(graph, sample)
+    assert graph.cypher("MATCH (:Memory)-[e]->() RETURN count(e) AS edges")[0]["edges"] == len(sample.source)
+    print(time.perf_counter() - start)
+"""
 
 
 def _median_ms(call: Callable[[T], object], inputs: Iterable[T]) -> float:
@@ -179,6 +191,22 @@ def compare(root: Path) -> None:
     print_table(["Two servers (s)", "Median", "Slowest of 20", "Target"], [row])
 
 
+def loading(checkout: str) -> None:
+    times: dict[Path, list[float]] = {Path(__file__).resolve().parents[1]: [], Path(checkout).resolve(): []}
+    for folder in [*times] * 2:
+        with (
+            import_module("tests.backends.server").running() as server,
+            tempfile.TemporaryDirectory() as store,
+        ):
+            variables = {f"KGRAPH_NEO4J_{name.upper()}": value for name, value in server.settings.items()}
+            command = [str(folder / ".venv/bin/python"), "-c", _LOADING, store]
+            environment = os.environ | variables | {"PYTHONPATH": str(folder)}
+            times[folder].append(float(subprocess.check_output(command, cwd=folder, env=environment)))
+    ours, theirs = map(min, times.values())
+    row = [f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}", "3 or more"]
+    print_table(["Bitcoin OTC into Neo4j", "The other checkout", "Times faster", "Target"], [row])
+
+
 def capacity(root: Path) -> None:
     figures = []
     with _variables("neo4j") as variables:
@@ -206,6 +234,9 @@ def capacity(root: Path) -> None:
 def main() -> None:
     if sys.argv[1:2] and sys.argv[1] in STEPS:
         print(json.dumps(STEPS[sys.argv[1]](*sys.argv[2:])))
+        return
+    if sys.argv[1:2] == ["loading"]:
+        loading(sys.argv[2])
         return
     with _servers().resources, tempfile.TemporaryDirectory() as root:
         for part in (compare, capacity):

@@ -13,6 +13,7 @@ from kgraph.errors import Error, Unavailable
 from kgraph.index.embedder import Model
 from kgraph.index.pieces import PIECE_CHARACTERS, pieces
 from kgraph.model import Memory, is_mention
+from kgraph.store import unembedded
 from kgraph.store.changes import Embedding, not_embedded, stamp
 from kgraph.store.journal import Commit
 from kgraph.store.store import Store
@@ -118,22 +119,25 @@ class Feeder:
         written = [c.record for c in latest.values() if isinstance(c.record, Memory) and not c.deleted]
         supplied = {each[:2] for each in commit.embeddings}
         self._take_supplied(commit.embeddings, written)
+        is_large = len(written) >= unembedded.SPAN_FROM
+        marked = unembedded.in_spans(self._store.catalog, written) if is_large else set()
         wanting = [
             memory
             for memory in written
             if not is_mention(memory)
+            and memory.id not in marked
             and not (supplied and supplied & {(memory.id, stamp(model, memory)), not_embedded(memory)[:2]})
         ]
         try:
             characters = sum(len(memory.value) for memory in wanting)
-            is_large = bool(commit.staged and commit.staged.unembedded)
+            has_more = bool(commit.staged and commit.staged.unembedded)
             if (
                 isinstance(self._store.embedder, Model)
                 and self._store.embedder.deferred
-                and (wanting or is_large)
+                and (wanting or has_more)
             ):
                 self.worker.wake()
-            elif len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS and not is_large:
+            elif len(wanting) <= INLINE_MEMORIES and characters <= INLINE_CHARACTERS and not has_more:
                 self._embed_now(wanting)
             else:
                 self._imported.update(memory.id for memory in wanting if self._shared)

@@ -14,11 +14,15 @@ from kgraph.store.store import Store
 from kgraph.store.transaction import Transaction
 
 _SPAN = "unembedded"
+#: Every write reads the spans, so fewer memories than this get none.
+SPAN_FROM = 250
 
 
 def mark(tx: Transaction, memories: Sequence[Memory]) -> None:
     """These are written by the transaction. Any others that it has put must have vectors, or be mere mentions."""
-    new = {each.id for each in memories if tx.spills and each.updated_at == tx.now and tx.is_pending(each.id)}
+    new = {each.id for each in memories if each.updated_at == tx.now and tx.is_pending(each.id)}
+    if len(new) < SPAN_FROM:
+        new = set()
     if new:
         tx.put_note(_SPAN, min(new), [max(new), micros(tx.now)])
     tx.embeddings += [not_embedded(each) for each in memories if each.id not in new]

@@ -9,7 +9,7 @@ import pytest
 import kgraph
 from kgraph import spool
 from kgraph.ingest import pages
-from kgraph.store import draft
+from kgraph.store import draft, unembedded
 from kgraph.store.catalog import Catalog
 from kgraph.store.draft import Draft
 from kgraph.store.views import Follower
@@ -24,6 +24,7 @@ ROWS += [{"source": f"k{n}", "target": f"k{n + 1}"} for n in range(39)]
 def small_pages(monkeypatch):
     monkeypatch.setattr(draft, "DRAFT_FROM", 10)
     monkeypatch.setattr(pages, "PAGE_ROWS", 10)
+    monkeypatch.setattr(unembedded, "SPAN_FROM", 10)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Keeping the graph in Neo4j: Memory and Occurrence nodes, and relationships typed by their relation."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +21,7 @@ from kgraph.store.views import Delta
 OTHER_TYPE = "RELATED"
 #: A database has room for only so many types, shared with its other data, and never frees one.
 MAX_TYPES = 10_000
+_MANY = 250
 _PLAIN_RELATION = re.compile(r"[\w-]{1,64}")
 _TIMES = {
     *("occurred_at", "created_at", "updated_at", "expires_at"),
@@ -72,6 +74,14 @@ UNWIND $rows AS row
 MERGE (m:KgraphMemory {{graph: $graph, n: row[0]}})
 SET m:Memory, m += {{{_properties(("name", *_MEMORY), 1)}}}
 """
+_CREATE_MEMORIES = f"""
+UNWIND $rows AS row
+CREATE (:KgraphMemory:Memory {{graph: $graph, n: row[0], {_properties(("name", *_MEMORY), 1)}}})
+"""
+_NEWEST_MEMORY = """
+MATCH (m:KgraphMemory {graph: $graph}) USING INDEX m:KgraphMemory(graph, n) WHERE m.n IS NOT NULL
+RETURN m.n ORDER BY m.graph DESC, m.n DESC LIMIT 1
+"""
 _DELETE_OCCURRENCES = """
 UNWIND $rows AS n
 MATCH (o:KgraphOccurrence {graph: $graph, n: n}) USING INDEX o:KgraphOccurrence(graph, n)
@@ -107,6 +117,14 @@ def _occurrence_row(note: Note) -> list[Any]:
 def in_pages(run: Run, statement: str, rows: Sequence[Any]) -> None:
     for start in range(0, len(rows), PAGE):
         run(statement, rows=rows[start : start + PAGE])
+
+
+def _put_memories(run: Run, memories: Sequence[Memory]) -> None:
+    """Creating a node takes half the time of merging it, which for many is worth asking which are new."""
+    rows: list[list[Any]] = [[number(each.id), each.key, *_values(each, _MEMORY)] for each in memories]
+    newest = max((n for (n,) in run(_NEWEST_MEMORY)), default=-1) if len(rows) >= _MANY else math.inf
+    in_pages(run, _PUT_MEMORIES, [row for row in rows if row[0] <= newest])
+    in_pages(run, _CREATE_MEMORIES, [row for row in rows if row[0] > newest])
 
 
 def _create_edges(run: Run, edges: Sequence[Edge], types: Mapping[str, str]) -> None:
@@ -148,7 +166,7 @@ class GraphWriter:
         old = [edge for edge in (*delta.deleted_edges, *delta.edges) if number(edge.id) <= newest_edge]
         in_pages(run, _DELETE_EDGES, [[number(e.source), number(e.target), number(e.id)] for e in old])
         in_pages(run, _DELETE_MEMORIES, [number(memory.id) for memory in delta.deleted_memories])
-        in_pages(run, _PUT_MEMORIES, [[number(m.id), m.key, *_values(m, _MEMORY)] for m in delta.memories])
+        _put_memories(run, delta.memories)
         _create_edges(run, delta.edges, self._types_of(run, delta.edges))
         gone = occurrence_notes.among(delta.deleted_notes)
         in_pages(run, _DELETE_OCCURRENCES, [number(note.id) for note in gone])
