@@ -73,7 +73,7 @@ def test_servers_that_start_together_on_a_new_database_share_one_graph(serve):
     with ThreadPoolExecutor(3) as pool:
         stored = list(pool.map(lambda name: serve(name).store("k", name), "abc"))
     assert sorted(memory.version for memory in stored) == [1, 2, 3]
-    assert len(fresh.ask("SHOW INDEXES YIELD name WHERE name STARTS WITH 'kgraph_' RETURN name")) == 8
+    assert len(fresh.ask("SHOW INDEXES YIELD name WHERE name STARTS WITH 'kgraph_' RETURN name")) == 9
 
 
 def test_neo4j_is_killed_and_started_under_load(serve, neo4j):
