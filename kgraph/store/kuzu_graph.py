@@ -18,6 +18,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from kgraph.bulk import release_memory
 from kgraph.model import Edge, Memory, Note, number
 from kgraph.store import files, occurrence_notes
 from kgraph.store.database import cypher_file
@@ -137,6 +138,7 @@ class KuzuGraph(View, KuzuReader):
         self.close()
         self._database = self._open(**options)
         pa.default_memory_pool().release_unused()
+        release_memory()
 
     def _load_edges(self, pages: Iterator[pa.Table]) -> None:
         """Very many wait in a file, so that one COPY can take them all."""
