@@ -26,11 +26,3 @@ def uncollected() -> Iterator[None]:
         if enabled:
             sys.setswitchinterval(interval)
             gc.enable()
-
-
-def release_memory() -> None:
-    """Give back what bulk work has freed. glibc would keep gigabytes of it for the threads that had it."""
-    import ctypes
-
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

@@ -1,11 +1,15 @@
 import json
+import os
+import platform
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 import kgraph
 from kgraph.memories.erasure import Eraser
-from tests.support import files_holding
+from tests.support import ROOT, files_holding
 
 SECRETS = [
     "zebrakey",
@@ -26,6 +30,27 @@ def fill(graph):
     graph.store("zebrakey", "secondwombat " * 2000, caused_by="kept")
     assert graph.why("zebrakey")
     assert graph.search("secondwombat")
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc", reason="only glibc can mark memory that was not cleared"
+)
+def test_no_file_holds_what_lay_in_the_memory_of_the_process(tmp_path):
+    script = """
+import sys, kgraph
+from tests.support import WordEmbedder
+for round in range(2):
+    with kgraph.open(sys.argv[1], embedder=WordEmbedder()) as graph:
+        graph.store(f"effect {round}", "some text", caused_by="cause")
+        graph.search("text")
+        graph.cypher("RETURN 1")
+        graph.ingest([{"source": f"{round} {n}", "target": "cause"} for n in range(200)])
+        graph.cypher("RETURN 1")
+"""
+    marking = {**os.environ, "MALLOC_PERTURB_": str(ord("?") ^ 0xFF), "KGRAPH_CHECKPOINT_BYTES": "4096"}
+    subprocess.run([sys.executable, "-c", script, tmp_path], env=marking, cwd=ROOT, check=True)
+    assert "graph.db" in files_holding(tmp_path, "effect 1")
+    assert files_holding(tmp_path, "?" * 8) == []
 
 
 @pytest.mark.parametrize("deleted_first", [False, True])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kgraph
 from kgraph.model import Edge, edge_id, memory_id
-from kgraph.store import kuzu_graph
+from kgraph.store import kuzu_loading
 from kgraph.store.kuzu_tables import edge_table
 from tests.support import runtime_of
 
@@ -51,8 +51,8 @@ def test_very_many_edges_reach_the_database_as_a_few_do(tmp_path, embedder, monk
         graph.ingest([*rows, {"source": "x", "target": "y", **extras}], embed=False)
         query = f"MATCH (a)-[e]->() RETURN {columns} ORDER BY e.id"
         expected, follower = graph.cypher(query), runtime_of(graph).store.followers["graph"]
-        monkeypatch.setattr(kuzu_graph, "_COPY_BYTES", 1_000)
-        monkeypatch.setattr(kuzu_graph, "_POOL_PER_BYTE", pool)
+        monkeypatch.setattr(kuzu_loading, "_COPY_BYTES", 1_000)
+        monkeypatch.setattr(kuzu_loading, "_POOL_PER_BYTE", pool)
         follower.discard()
         assert (graph.cypher(query), follower.fault) == (expected, None)
         graph.link("a1", "caused", "b1", evidence="seen again")
