@@ -58,9 +58,8 @@ class Engines:
         from kgraph.algorithms.projection import Projection
 
         # A follower starts from the catalogue's position, which runs ahead while an import is being published.
-        catalog = self.store.followers["catalog"]
         if self.database.at_hand:
-            return Projection(lambda: self.database.reading(catalog.position))
+            return Projection(lambda: self.database.reading(self.store.catalog_follower.position))
         return Projection(None)
 
     def trusted_edges(self) -> frozenset[int]:

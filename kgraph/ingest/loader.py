@@ -178,10 +178,12 @@ def _lift_marks(indexes: Indexes, ids: list[str]) -> None:
 
 
 def _report(loaders: Sequence[RowLoader]) -> IngestReport:
-    memories, edges, passed_over, unfollowed = (
+    memories, edges, passed_over = (
         sum((getattr(loader, name) for loader in loaders), Counter[str]())
-        for name in ("memories", "edges", "passed_over", "unfollowed")
+        for name in ("memories", "edges", "passed_over")
     )
+    edge_loaders = [loader.edge_loader for loader in loaders]
+    unfollowed = sum((each.unfollowed for each in edge_loaders), Counter[str]())
     # A batch of documents may be there only to tell of those that were deleted.
     batches = [loader.batch for loader in loaders]
     read = [
@@ -203,8 +205,8 @@ def _report(loaders: Sequence[RowLoader]) -> IngestReport:
         entities=sum(loader.ends.created for loader in loaders),
         passed_over=dict(passed_over),
         unfollowed=dict(unfollowed.most_common()),
-        late_causes=sum(loader.late_causes for loader in loaders),
-        occurrences=sum(loader.repeats.added for loader in loaders),
+        late_causes=sum(each.late_causes for each in edge_loaders),
+        occurrences=sum(each.repeats.added for each in edge_loaders),
         look_alikes=[],
         problems=problems[:_PROBLEMS_KEPT],
         formats=list(dict.fromkeys(batch.format for batch in read or batches)),

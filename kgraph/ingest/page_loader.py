@@ -19,8 +19,9 @@ from kgraph.index.columns import Columns as Arrays
 from kgraph.index.columns import Mask
 from kgraph.ingest import pages
 from kgraph.ingest.pages import Columns, Row
+from kgraph.ingest.placing import BAD_ROW
 from kgraph.ingest.records import EdgeRow, MemoryRow, Name, Page
-from kgraph.ingest.row_loader import BAD_ROW, RowLoader
+from kgraph.ingest.row_loader import RowLoader
 from kgraph.memories import links
 from kgraph.model import Edge, Memory, edge_id, number
 from kgraph.store.transaction import Transaction
@@ -121,7 +122,7 @@ class PageLoader:
         for rows, places in _groups(EdgeRow, table, codes, ~is_new):
             numbers = [] if stored is None else stored[places].tolist()
             known = self._tx.catalog.by_id(Edge, [edge_id(n) for n in numbers if n > 0])
-            self._loader.place_edges(rows, known.values())
+            self._loader.edge_loader.place(rows, known.values())
             self._advance(len(rows))
 
     # The ends of edges
@@ -174,7 +175,7 @@ class PageLoader:
             if all(name in known or name in made for name in names):
                 continue
             with contextlib.suppress(*BAD_ROW):
-                ends = self._loader.ends_of(*pages.as_rows(EdgeRow, columns, [place]))
+                ends = self._loader.edge_loader.ends_of(*pages.as_rows(EdgeRow, columns, [place]))
                 if not isinstance(ends, str):
                     made |= {name: end for name, end in zip(names, ends, strict=True) if name not in known}
         self._remember(made)
@@ -261,11 +262,11 @@ class PageLoader:
         sides = {relation: self._tx.store.relations.cause(relation) for relation in set(relations)}
         for side, causes, effects in (("source", sources, targets), ("target", targets, sources)):
             is_late = ends["as_cause"][causes] > ends["latest_cause"][effects]
-            loader.late_causes += sum(
+            loader.edge_loader.late_causes += sum(
                 sides[relations[place]] == side for place in np.flatnonzero(is_late).tolist()
             )
         for relation, edges in Counter(relations).items():
-            loader.count_unfollowed(relation, edges)
+            loader.edge_loader.count_unfollowed(relation, edges)
 
 
 def _pending_edges(tx: Transaction) -> Iterator[tuple[str, list[Sequence[int]]]]:

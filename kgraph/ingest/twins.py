@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from kgraph.ingest import import_history, pages, renames
 from kgraph.ingest.endpoints import Endpoints
+from kgraph.ingest.placing import BAD_ROW
 from kgraph.ingest.records import Batch, EdgeRow
-from kgraph.ingest.row_loader import BAD_ROW
 from kgraph.memories import entities
 from kgraph.model import Memory, is_mention, is_placeholder
 from kgraph.store.transaction import Transaction

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from kgraph import calls
 from kgraph.clock import micros, optional_time
-from kgraph.errors import InvalidInput, Refused, Unavailable
+from kgraph.errors import InvalidInput, Unavailable
 from kgraph.memories import compaction
 from kgraph.model import Record, Time
 from kgraph.store import files
@@ -34,10 +34,7 @@ def compact(store: Store, before: Time | None = None) -> Compaction:
         before: Also drop the history up to this time, for good: earlier versions, and what had been deleted by then.
             `as_of` can then show only this time or a later one. Purge any secret first.
     """
-    if store.read_only:
-        raise Refused(
-            "This graph shows the past and cannot be changed. Compact the graph that `as_of` came from."
-        )
+    store.check_writable()
     time = optional_time(before, "before")
     if time and time > store.now():
         raise InvalidInput(

@@ -160,12 +160,15 @@ class Store:
 
     # Writing
 
-    def commit(self, make: Callable[[Head, str], Commit], returns: Any) -> Any:
-        """Commit what `make` makes of the journal's head and a request id. See `transaction.write`."""
+    def check_writable(self) -> None:
         if self.read_only:
             raise Refused(
                 "This graph shows the past and cannot be changed. Write to the graph that `as_of` came from."
             )
+
+    def commit(self, make: Callable[[Head, str], Commit], returns: Any) -> Any:
+        """Commit what `make` makes of the journal's head and a request id. See `transaction.write`."""
+        self.check_writable()
         call = calls.current()
         call.writes += 1
         request = f"{call.request}.{call.writes}"

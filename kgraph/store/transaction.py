@@ -23,6 +23,7 @@ from kgraph.store.pending_occurrences import PendingOccurrences
 from kgraph.store.store import Store
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Stored)
 _random = random.SystemRandom()
 
 
@@ -80,8 +81,7 @@ class Transaction:
         return Transaction(self.store, self._head, self.request)
 
     def new_id(self, kind: type[Stored]) -> str:
-        self._last_number += 1
-        return f"{kind.__name__[0].lower()}{self._last_number:016x}"
+        return self.new_ids(kind, 1)[0]
 
     def new_ids(self, kind: type[Stored], count: int) -> list[str]:
         letter, first = kind.__name__[0].lower(), self._last_number + 1
@@ -99,7 +99,7 @@ class Transaction:
         """Look up all at once the keys that will be asked about next."""
         self._expected = self.catalog.all_named(keys)
 
-    def _overlaid(self, stored: Sequence[Any], ids: Sequence[str] | dict[str, None]) -> list[Any]:
+    def _overlaid(self, stored: Sequence[R], ids: Sequence[str] | dict[str, None]) -> list[R]:
         if not ids and not (stored and self._records):
             return list(stored)
         records = {record.id: record for record in stored}
@@ -114,18 +114,15 @@ class Transaction:
         stored = self._expected[key] if key in self._expected else self.catalog.named(key)
         return [memory for memory in self._overlaid(stored, self._keys.get(key, ())) if memory.key == key]
 
-    def _is_unknown(self, key: str) -> bool:
-        """A quick test for the keys that are expected."""
-        return self._expected.get(key) == [] and key not in self._keys
-
     def find(self, namespace: str, key: str) -> Memory | None:
-        if self._is_unknown(key):
-            return None
-        if key in self._expected:
-            return next((each for each in self.named(key) if each.namespace == namespace), None)
-        stored, mine = self.catalog.find(namespace, key), self._names.get((namespace, key))
-        found = self._overlaid([stored] if stored else [], [mine] if mine else [])
-        return next((each for each in found if (each.namespace, each.key) == (namespace, key)), None)
+        stored = self._expected.get(key)
+        if stored is None:
+            stored = [*filter(None, [self.catalog.find(namespace, key)])]
+        mine = self._names.get((namespace, key))
+        for each in self._overlaid(stored, [mine] if mine else ()):
+            if each.namespace == namespace and each.key == key:
+                return each
+        return None
 
     def commits(self, prefix: str) -> list[Memory]:
         return self._overlaid(self.catalog.commits(prefix), ())
@@ -139,10 +136,11 @@ class Transaction:
 
     def placeholder(self, key: str) -> Memory | None:
         """The entity that storing this key would fill in, in whichever namespace."""
-        if self._is_unknown(key):
-            return None
-        found = self._overlaid(self.catalog.entities(key), self._placeholders.get(key, ()))
-        return next((each for each in found if each.key == key and is_placeholder(each)), None)
+        stored = self._expected[key] if key in self._expected else self.catalog.entities(key)
+        for each in self._overlaid(stored, self._placeholders.get(key, ())):
+            if each.key == key and is_placeholder(each):
+                return each
+        return None
 
     def lookup(self, ref: Ref, namespace: str | None = None, *, expired: bool = False) -> Memory | None:
         """The memory that a reference means. Only with `expired` is an expired one found."""
