@@ -17,7 +17,6 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Event
 from pathlib import Path
@@ -25,7 +24,7 @@ from typing import NamedTuple
 
 import kgraph
 from benchmarks import interruptions
-from benchmarks.measuring import print_table
+from benchmarks.measuring import apart, print_table
 from kgraph import wire
 from kgraph.owner.connection import attach
 
@@ -142,9 +141,9 @@ def _of_owner(kills: int) -> Outcome:
 
 def main() -> None:
     kills = int(sys.argv[1]) if sys.argv[1:] else 500
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as beside:
-        of_jobs = beside.submit(interruptions.run, kills - kills // 4)
-        outcomes = {"An owner": _of_owner(kills // 4), "A long job": Outcome(*of_jobs.result())}
+    # The owner has the machine to itself: slowed down, it would be killed each time before it could answer anyone.
+    outcomes = {"An owner": apart(_of_owner, kills // 4)}
+    outcomes["A long job"] = Outcome(*interruptions.run(kills - kills // 4))
     rows = []
     for name, outcome in outcomes.items():
         moments = ", ".join(f"{count} while {moment}" for moment, count in sorted(outcome.kills.items()))

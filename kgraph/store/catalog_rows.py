@@ -20,12 +20,13 @@ _HEX = re.compile("[0-9a-f]{64}")
 _micros = functools.lru_cache(maxsize=4)(micros)
 
 
+# msgspec never takes a float for its default, so the usual confidence and decay are None here.
 class _MemoryRest(msgspec.Struct, omit_defaults=True, gc=False):
     value: str
     version: int = 1
     tags: list[str] = []
     metadata: dict[str, Any] = {}
-    confidence: float = 1.0
+    confidence: float | None = None
     expires_at: datetime | None = None
     witness_id: str | None = None
 
@@ -72,7 +73,15 @@ def _texts(rests: Sequence[msgspec.Struct]) -> list[str]:
 
 def memory_rows(memories: Sequence[Memory]) -> list[tuple[Any, ...]]:
     rests = [
-        _MemoryRest(m.value, m.version, m.tags, m.metadata, m.confidence, m.expires_at, m.witness_id)
+        _MemoryRest(
+            m.value,
+            m.version,
+            m.tags,
+            m.metadata,
+            None if m.confidence == 1 else m.confidence,
+            m.expires_at,
+            m.witness_id,
+        )
         for m in memories
     ]
     return [
