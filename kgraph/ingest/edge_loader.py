@@ -30,7 +30,7 @@ _EDGE_VALUES = attrgetter(*_EDGE_FIELDS)
 _LOOK_UP_COST = 3
 
 
-def _repeats(row: EdgeRow, edge: Edge) -> bool:
+def says_nothing_new(row: EdgeRow, edge: Edge) -> bool:
     """Whether all that the row says is so already: a quick test that settles most rows of a second run."""
     pairs = zip(_EDGE_VALUES(row), _EDGE_VALUES(edge), strict=True)
     return all(said is None or said == held for said, held in pairs)
@@ -92,7 +92,7 @@ class EdgeLoader:
             stored
             and self.repeats.is_alone(row)
             and stored.id not in self._placing.placed_ids
-            and _repeats(row, stored)
+            and says_nothing_new(row, stored)
         ):
             self._count_edge(stored, "unchanged")
             self._remark(stored, start, end)

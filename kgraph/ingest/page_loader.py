@@ -1,7 +1,7 @@
 """Putting the pages of a long table into a transaction, with a few of them in memory at a time.
 
-Most rows of edges make one that is new, and that no other row names. Those are made a column at a time. Every other row
-goes to the `RowLoader`, together with all the rows that name the same memory or edge.
+Most rows of edges make one that is new or repeat one that is stored, and no other row names it. Those are settled a
+column at a time. Every other row goes to the `RowLoader`, together with all the rows that name the same memory or edge.
 """
 
 import contextlib
@@ -18,6 +18,7 @@ from kgraph.errors import InvalidInput
 from kgraph.index.columns import Columns as Arrays
 from kgraph.index.columns import Mask
 from kgraph.ingest import pages
+from kgraph.ingest.edge_loader import says_nothing_new
 from kgraph.ingest.pages import Columns, Row
 from kgraph.ingest.placing import BAD_ROW
 from kgraph.ingest.records import EdgeRow, MemoryRow, Name, Page
@@ -34,8 +35,8 @@ _REPEATS_AT_ONCE = 100_000
 _STORED_PER_ROW = 100
 #: The place of an end that is no memory.
 _UNKNOWN = 0
-#: In the place of a stored edge's number: there is no such edge, or the transaction has its own version.
-_NONE, _PENDING = 0, -1
+#: In the place of a stored edge's number: there is no such edge, or it has to be looked up.
+_NONE, _UNSURE = 0, -1
 _CHECKED = ("confidence", "decay", "last_reinforced", "valid_from", "valid_to", "evidence", "metadata")
 
 
@@ -109,19 +110,28 @@ class PageLoader:
             ends.append(self._resolve(pages.read(page)))
             calls.progress("Finding the ends of edges", done, len(table))
         self._places.clear()
-        codes = np.concatenate([each[2] for each in ends])
+        sources, targets, codes = map(np.concatenate, zip(*ends, strict=True))
+        ends.clear()
         stored = self._stored_edges(codes)
-        is_new = np.zeros(len(codes), bool) if stored is None else (stored == _NONE) & ~_is_repeated(codes)
+        is_plain = (sources != _UNKNOWN) & (targets != _UNKNOWN) & ~_is_repeated(codes)
+        is_plain &= self._ends["number"][sources] != self._ends["number"][targets]
+        is_old, is_new = is_plain & (stored > 0), is_plain & (stored == _NONE)
+
+        def chosen(*wholes: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+            """The pages that the first array chooses from, each with its part of these and of the ends."""
+            parts = zip(*(_by_page(table, each) for each in (*wholes, sources, targets)), strict=True)
+            return (
+                (pages.read(page), *part) for page, part in zip(table, parts, strict=True) if part[0].any()
+            )
+
+        for arrays in chosen(is_old, stored):
+            self._advance(self._count_unchanged(*arrays))
         with self._tx.adding_edges(int(is_new.sum())):
-            for page, (sources, targets, _), chosen in zip(table, ends, _by_page(table, is_new), strict=True):
-                chosen &= (sources != _UNKNOWN) & (targets != _UNKNOWN)
-                chosen &= self._ends["number"][sources] != self._ends["number"][targets]
-                if chosen.any():
-                    new = self._new_edges(pages.read(page), sources, targets, chosen)
-                    self._advance(len(new), new)
-        for rows, places in _groups(EdgeRow, table, codes, ~is_new):
-            numbers = [] if stored is None else stored[places].tolist()
-            known = self._tx.catalog.by_id(Edge, [edge_id(n) for n in numbers if n > 0])
+            for arrays in chosen(is_new):
+                new = self._new_edges(*arrays)
+                self._advance(len(new), new)
+        for rows, places in _groups(EdgeRow, table, codes, ~(is_old | is_new)):
+            known = self._tx.catalog.by_id(Edge, [edge_id(n) for n in stored[places].tolist() if n > 0])
             self._loader.edge_loader.place(rows, known.values())
             self._advance(len(rows))
 
@@ -192,11 +202,11 @@ class PageLoader:
 
     # Edges
 
-    def _stored_edges(self, codes: Codes) -> NDArray[np.int64] | None:
-        """For each code, the number of the edge that has it. None if there are too many edges to read."""
+    def _stored_edges(self, codes: Codes) -> NDArray[np.int64]:
+        """For each code, the number of the edge that has it."""
         tx = self._tx
         if tx.catalog.total(Edge) > _STORED_PER_ROW * len(codes):
-            return None
+            return np.full(len(codes), _UNSURE)
         order, found = codes.argsort(), np.full(len(codes), _NONE)
         ordered = codes[order]
         for name, ends in chain(tx.catalog.edge_ends(), _pending_edges(tx)):
@@ -208,8 +218,30 @@ class PageLoader:
             found[order[places[is_named]]] = numbers[is_named]
         return found
 
+    def _count_unchanged(
+        self,
+        columns: Columns,
+        chosen: Mask,
+        stored: NDArray[np.int64],
+        sources: NDArray[np.int32],
+        targets: NDArray[np.int32],
+    ) -> int:
+        """Takes out of `chosen` the rows that say anything new of their stored edges."""
+        places, ids = np.flatnonzero(chosen).tolist(), list(map(edge_id, stored[chosen].tolist()))
+        edges, relations = self._tx.catalog.by_id(Edge, ids), []
+        meanings, meant = self._meanings(columns)
+        rows = pages.as_rows(EdgeRow, columns, places)
+        for place, row, edge in zip(places, rows, map(edges.__getitem__, ids), strict=True):
+            name = self._ids[sources[place]], meanings[meant[place]][0], self._ids[targets[place]]
+            if name == (edge.source, edge.relation, edge.target) and says_nothing_new(row, edge):
+                relations.append(edge.relation)
+            else:
+                chosen[place] = False
+        self._count("unchanged", relations, sources[chosen], targets[chosen])
+        return len(relations)
+
     def _new_edges(
-        self, columns: Columns, sources: NDArray[np.int32], targets: NDArray[np.int32], chosen: Mask
+        self, columns: Columns, chosen: Mask, sources: NDArray[np.int32], targets: NDArray[np.int32]
     ) -> list[Edge]:
         """Takes out of `chosen` the rows that are refused, or are more than a plain edge."""
         tx, table = self._tx, self._tx.store.relations
@@ -229,7 +261,7 @@ class PageLoader:
             chosen &= [not (start and end) or start < end for start, end in periods]
         kept = chosen.tolist()
         relations, sources, targets = list(compress(relations, kept)), sources[chosen], targets[chosen]
-        self._count(relations, sources, targets)
+        self._count("added", relations, sources, targets)
         decays = {relation: table.decay(relation) for relation in set(relations)}
         rows = zip(
             tx.new_ids(Edge, len(relations)),
@@ -256,9 +288,11 @@ class PageLoader:
             for identity, source, relation, target, sure, decay, reinforced, start, end, evidence, metadata in rows
         ]
 
-    def _count(self, relations: list[str], sources: NDArray[np.int32], targets: NDArray[np.int32]) -> None:
+    def _count(
+        self, outcome: str, relations: list[str], sources: NDArray[np.int32], targets: NDArray[np.int32]
+    ) -> None:
         loader, ends = self._loader, self._ends
-        loader.edges["added"] += len(relations)
+        loader.edges[outcome] += len(relations)
         sides = {relation: self._tx.store.relations.cause(relation) for relation in set(relations)}
         for side, causes, effects in (("source", sources, targets), ("target", targets, sources)):
             is_late = ends["as_cause"][causes] > ends["latest_cause"][effects]
@@ -274,7 +308,7 @@ def _pending_edges(tx: Transaction) -> Iterator[tuple[str, list[Sequence[int]]]]
     by_relation: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
     for change in tx.changes:
         if isinstance(edge := change.record, Edge):
-            by_relation[edge.relation].append((_PENDING, number(edge.source), number(edge.target)))
+            by_relation[edge.relation].append((_UNSURE, number(edge.source), number(edge.target)))
     for relation, rows in by_relation.items():
         yield relation, list(zip(*rows, strict=True))
 
