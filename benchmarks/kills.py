@@ -29,6 +29,9 @@ from kgraph import wire
 from kgraph.owner.connection import attach
 
 WRITERS = 4
+#: A new owner's first `why` in Cypher can outlast most owners here, and a caller gives up after 50 of them. So some
+#: live longer.
+GRACE_EVERY, GRACE_SECONDS = 8, 2.0
 ENVIRONMENT = {"KGRAPH_CHECKPOINT_BYTES": "4096"}
 
 
@@ -63,15 +66,15 @@ def _write(folder: str, writer: int, pause: float, done: Event, report: Connecti
         report.send((n, f"writer {writer} got an error: {error}"))
 
 
-def _kill_once(folder: str, draw: random.Random, last: int) -> tuple[int, str]:
+def _kill_once(folder: str, draw: random.Random, last: int, grace: float) -> tuple[int, str]:
     while not (owner := wire.find(folder)) or owner["pid"] == last:
         time.sleep(0.005)
-    moment = draw.choice(["opening", "writing", "writing", "writing", "saving"])
+    moment = "writing" if grace else draw.choice(["opening", "writing", "writing", "writing", "saving"])
     if moment == "opening":
         time.sleep(draw.uniform(0, 0.3))
     else:
         wire.call(folder, wire.message("cypher", {"query": "RETURN 1"}))
-        time.sleep(draw.uniform(0, 0.5))
+        time.sleep(grace + draw.uniform(0, 0.5))
     if moment == "saving":
         threading.Thread(target=wire.stop, args=(owner,)).start()
         time.sleep(draw.uniform(0, 0.15))
@@ -118,7 +121,8 @@ def run(folder: Path, kills: int, *, seed: int = 0, pause: float = 0.0) -> Outco
     try:
         last = 0
         while moments.total() < kills and all(writer.is_alive() for writer in writers):
-            last, moment = _kill_once(str(folder), draw, last)
+            grace = GRACE_SECONDS if moments.total() % GRACE_EVERY == GRACE_EVERY - 1 else 0
+            last, moment = _kill_once(str(folder), draw, last, grace)
             moments.update([moment] * (moment != "too late"))
     finally:
         done.set()
@@ -141,7 +145,6 @@ def _of_owner(kills: int) -> Outcome:
 
 def main() -> None:
     kills = int(sys.argv[1]) if sys.argv[1:] else 500
-    # The owner has the machine to itself: slowed down, it would be killed each time before it could answer anyone.
     outcomes = {"An owner": apart(_of_owner, kills // 4)}
     outcomes["A long job"] = Outcome(*interruptions.run(kills - kills // 4))
     rows = []
