@@ -24,7 +24,7 @@ def _count_zeroing(change: int) -> None:
     with _lock:
         _zeroing += change
         if mallopt := getattr(_libc, "mallopt", None):
-            mallopt(_M_PERTURB, 0xFF if _zeroing else int(os.environ.get("MALLOC_PERTURB_", "0")))
+            mallopt(_M_PERTURB, 0xFF if _zeroing else int(os.environ.get("MALLOC_PERTURB_") or 0))
 
 
 @contextmanager

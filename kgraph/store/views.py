@@ -247,6 +247,7 @@ class Follower(Generic[V]):
     def shrink(self) -> None:
         with self._advancing:
             view = self.current()
+            self.save()  # Only then do its files show what the latest changes take.
             with self._discarding_on_failure():
                 if not view.shrink():
                     self.discard()

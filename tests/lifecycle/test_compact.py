@@ -27,6 +27,17 @@ def state(graph):
     return graph.memories(), graph.edges(), list(edges)
 
 
+def test_compacting_right_after_a_small_write_does_not_grow_the_graph_database(tmp_path, embedder):
+    with kgraph.open(tmp_path, embedder=embedder) as graph:
+        graph.ingest([{"source": f"a{n}", "target": f"a{n + 1}"} for n in range(3_000)], embed=False)
+        graph.cypher("RETURN 1")
+        graph.store("small", "write", caused_by="a1")
+        graph.cypher("RETURN 1")
+        before = size_of(tmp_path / "views" / "graph")
+        graph.compact()
+        assert size_of(tmp_path / "views" / "graph") <= before * 1.05
+
+
 def test_without_a_date_nothing_is_lost(graph, clock):
     graph.store("k", "first")
     graph.store("gone", "text")
@@ -223,7 +234,12 @@ def test_a_compacted_store_moves_to_neo4j_whole(folder, clock, embedder, monkeyp
 
 
 def test_the_command_gives_both_sizes(quick_cli):
-    quick_cli("memory", "store", "--key", "k", "--value", "text")
+    graph = quick_cli.graph
+    graph.ingest([{"key": f"k{n}", "value": f"text {n} " * 1_000} for n in range(150)], embed=False)
+    graph.cypher("RETURN 1")
+    graph.batch([{"delete": {"ref": f"k{n}"}} for n in range(150)])
     assert quick_cli("compact").stdout.startswith("The store took ")
+    graph.compact()
+    assert quick_cli("compact").stdout.endswith("and has no more space to give back.\n")
     done = quick_cli.json("compact", "--before", "2026-06-01")
     assert done.keys() == {"bytes_before", "bytes_after", "history_from"}

@@ -106,4 +106,7 @@ def consolidate(cli: Invocation, report: dict[str, Any]) -> str:
 @call("compact", "compact", example="kgraph compact --before 2026-01-01")
 def compact(cli: Invocation, report: dict[str, Any]) -> str:
     """Give unused disk space back and, only with --before, drop the history up to a date."""
-    return f"The store took {text.size(report['bytes_before'])}, and now takes {text.size(report['bytes_after'])}."
+    before, after = report["bytes_before"], report["bytes_after"]
+    if after > before * 0.99:  # It can even grow, since embedding and other writers go on meanwhile.
+        return f"The store takes {text.size(after)}, and has no more space to give back."
+    return f"The store took {text.size(before)}, and now takes {text.size(after)}."
